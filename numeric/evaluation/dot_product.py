@@ -1,0 +1,47 @@
+"""The kernel (gamma x.z + coef0)^degree."""
+
+from dataclasses import dataclass
+from itertools import product
+from math import comb, perm, prod
+
+import numpy as np
+
+from .fused import Fused
+from .loops import DOT, POWER, Recipe
+from .region import Array, Order
+
+
+@dataclass(frozen=True)
+class Polynomial(Fused):
+    gamma: float
+    coef0: float
+    degree: int
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(DOT, POWER, self.gamma, self.coef0, float(self.degree))
+
+    def _derivative(self, X: Array, Z: Array, left: Order, right: Order) -> Array:
+        return self._leibniz(self._metric(X, Z), X[:, None], Z[None], left, right)
+
+    def _diagonal(self, X: Array, left: Order, right: Order) -> Array:
+        return self._leibniz(np.einsum("ij,ij->i", X, X), X, X, left, right)
+
+    def _product(self, X: Array, Z: Array, v: Array, left: Order, dtype: np.dtype) -> Array:
+        if self.degree == 1 and not any(left):
+            return self.gamma * (X @ (Z.T @ v)) + self.coef0 * v.sum(axis=0)
+        return super()._product(X, Z, v, left, dtype)
+
+    def _leibniz(self, dots: Array, X: Array, Z: Array, left: Order, right: Order) -> Array:
+        """d^left in x of f(x.z) is z^left f^(|left|)(x.z); k of the derivatives in z fall on z^left."""
+        total = np.zeros_like(dots)
+        for k in product(*(range(min(p, q) + 1) for p, q in zip(left, right, strict=True))):
+            n = sum(left) + sum(right) - sum(k)
+            if n <= self.degree:
+                outer = (self.gamma * dots + self.coef0) ** (self.degree - n)
+                total += (perm(self.degree, n) * self.gamma**n * outer) * prod(
+                    comb(q, c) * perm(p, c) * Z[..., axis] ** (p - c) * X[..., axis] ** (q - c)
+                    for axis, (p, q, c) in enumerate(zip(left, right, k, strict=True))
+                    if p + q
+                )
+        return total

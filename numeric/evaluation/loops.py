@@ -1,0 +1,271 @@
+"""The compiled loops, shared by all kernels: nothing is compiled for a particular one.
+
+A sweep walks the matrix in tiles that stay in the cache. For each it computes one number a pair of
+points (a metric), maps it through a function of one variable (a shape), and stores the tile or
+multiplies it into a vector. Jitted functions that call each other live in this one file, because
+numba's cache does not notice a change in another.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
+
+from .region import Array
+
+SQUARED_DISTANCE, DOT, DISTANCE, ARC = range(4)  # metrics
+EXPONENTIAL, POWER, TABLE = range(3)  # shapes: b exp(a u), (a u + b)^c, table(min(a u, b))
+
+HEIGHT, WIDTH = 16, 256  # of a tile
+SPLIT_BITS = 5
+SPLIT = 1 << SPLIT_BITS  # rows of a table for each octave
+TERMS = 8  # coefficients in a row
+
+compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+summing = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+exact = njit(cache=True, nogil=True, error_model="numpy", fastmath=False)
+
+
+class Recipe(NamedTuple):
+    """A kernel as data: a metric, a shape, and their constants."""
+
+    metric: int
+    shape: int
+    a: float
+    b: float
+    c: float = 0.0
+    period: tuple[float, float] = (0.0, 0.0)
+    octaves: Any = np.zeros(0, np.int64)
+    rows: Array = np.zeros((0, TERMS))
+
+
+@intrinsic
+def _bits(_: Any, value: Any) -> Any:
+    return types.int64(types.float64), lambda _, builder, __, args: builder.bitcast(args[0], ir.IntType(64))
+
+
+@intrinsic
+def _float(_: Any, bits: Any) -> Any:
+    return types.float64(types.int64), lambda _, builder, __, args: builder.bitcast(args[0], ir.DoubleType())
+
+
+@intrinsic
+def _fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    return types.float64(*[types.float64] * 3), lambda _, builder, __, args: builder.fma(*args)
+
+
+# Metrics
+
+
+@exact
+def arcs(x: float, z: Array, period: tuple[float, float], out: Array) -> None:
+    """x - z reduced to [-period/2, period/2], with no digit lost to whole turns."""
+    for j in range(len(z)):
+        difference = x - z[j]
+        part = difference - x
+        lost = (x - (difference - part)) - (z[j] + part)
+        turns = np.rint(difference / period[0])
+        out[j] = _fma(-turns, period[0], difference) + (lost - turns * period[1])
+
+
+@compiled
+def _squared_distances(x: Array, Zt: Array, start: int, out: Array) -> None:
+    d, stop = len(x), start + len(out)
+    out[:] = 0.0
+    for k in range(0, d - 3, 4):  # four coordinates a pass, to spare loads and stores
+        p, q, r, s = x[k], x[k + 1], x[k + 2], x[k + 3]
+        P, Q, R, S = Zt[k, start:stop], Zt[k + 1, start:stop], Zt[k + 2, start:stop], Zt[k + 3, start:stop]
+        for j in range(len(out)):
+            out[j] = out[j] + (p - P[j]) ** 2 + (q - Q[j]) ** 2 + (r - R[j]) ** 2 + (s - S[j]) ** 2
+    for k in range(d - d % 4, d):
+        p, P = x[k], Zt[k, start:stop]
+        for j in range(len(out)):
+            out[j] += (p - P[j]) ** 2
+
+
+@compiled
+def measure(metric: int, period: tuple[float, float], X: Array, Zt: Array, start: int, tile: Array) -> None:
+    """tile[i, j] = the metric of X[i] and Zt[:, start + j]."""
+    stop = start + tile.shape[1]
+    for i in range(len(X)):
+        out, z, x = tile[i], Zt[0, start:stop], X[i, 0]
+        if metric == DOT:
+            out[:] = 0.0
+            for k in range(X.shape[1]):
+                x, z = X[i, k], Zt[k, start:stop]
+                for j in range(len(out)):
+                    out[j] += x * z[j]
+        elif metric == ARC:
+            arcs(x, z, period, out)
+            for j in range(len(out)):
+                out[j] = abs(out[j])
+        elif metric == DISTANCE and X.shape[1] == 1:
+            for j in range(len(out)):
+                out[j] = abs(x - z[j])
+        else:
+            _squared_distances(X[i], Zt, start, out)
+            if metric == DISTANCE:
+                for j in range(len(out)):
+                    out[j] = math.sqrt(out[j])
+
+
+@summing
+def distances_from_dots(tile: Array, xx: Array, zz: Array, X: Array, Z: Array) -> None:
+    """Turn dot products into squared distances, xx + zz - 2 xz; from X and Z wherever that cancels."""
+    for i in range(len(X)):
+        out, own, doubtful = tile[i], xx[i], 0
+        for j in range(len(out)):
+            out[j] = own + zz[j] - 2.0 * out[j]
+            doubtful += not 16.0 * out[j] > own + zz[j]
+        if doubtful:
+            for j in range(len(out)):
+                if not 16.0 * out[j] > own + zz[j]:
+                    total = 0.0
+                    for k in range(X.shape[1]):
+                        total += (X[i, k] - Z[j, k]) ** 2
+                    out[j] = total
+
+
+# Shapes
+
+_ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
+_LOG2_HIGH, _LOG2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # the first ends in 21 zero bits
+_TAYLOR = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
+_ONE = 1023 << 52
+
+
+@compiled
+def _exponential(u: Array, a: float, b: float) -> None:
+    """b exp(a u) for a u <= 0, as 2^k times a polynomial: unlike a call to exp, this vectorises."""
+    for j in range(len(u)):
+        z = a * u[j]
+        shifted = z * (1 / math.log(2.0)) + _ROUNDER
+        k = shifted - _ROUNDER
+        t = z - k * _LOG2_HIGH - k * _LOG2_LOW
+        value = _TAYLOR[0]
+        for n in range(1, len(_TAYLOR)):
+            value = value * t + _TAYLOR[n]
+        u[j] = b * value * _float((_bits(shifted) << 52) + _ONE) if z > -700.0 else 0.0
+
+
+@compiled
+def _power(u: Array, a: float, b: float, c: float) -> None:
+    for j in range(len(u)):
+        u[j] = a * u[j] + b
+    if c != 1.0:
+        base = u.copy()
+        u[:] = 1.0
+        n = int(c)
+        while n:
+            if n & 1:
+                for j in range(len(u)):
+                    u[j] *= base[j]
+            n >>= 1
+            for j in range(len(u)):
+                base[j] *= base[j]
+
+
+@compiled
+def look_up(u: Array, a: float, b: float, octaves: Any, rows: Array) -> bool:
+    """Replace u by table(min(a u, b)), or by NaN where the table has a gap; False if it had one.
+
+    The exponent and leading bits of the argument pick a row, a polynomial in the remaining bits.
+    A row that starts with NaN is split further: its next entry is the first of its SPLIT parts.
+    """
+    complete = True
+    for j in range(len(u)):
+        bits = _bits(min(a * u[j], b))
+        row = np.uint64(octaves[np.uint64(bits >> 52)] + ((bits >> (52 - SPLIT_BITS)) & (SPLIT - 1)))
+        t = _float(((bits << SPLIT_BITS) & ((1 << 52) - 1)) | _ONE) - 1.5
+        while math.isnan(rows[row, 0]):
+            if rows[row, 1] == 0:
+                complete = False
+                break
+            part = math.floor((t + 0.5) * SPLIT)
+            row, t = np.uint64(rows[row, 1] + part), (t + 0.5) * SPLIT - part - 0.5
+        value = rows[row, TERMS - 1]
+        for n in range(TERMS - 2, -1, -1):
+            value = value * t + rows[row, n]
+        u[j] = value
+    return complete
+
+
+@compiled
+def shape(recipe: Recipe, u: Array) -> bool:
+    """Map the flat array u through the recipe's shape, in place; False if a table had a gap."""
+    if recipe.shape == EXPONENTIAL:
+        _exponential(u, recipe.a, recipe.b)
+    elif recipe.shape == POWER:
+        _power(u, recipe.a, recipe.b, recipe.c)
+    else:
+        return look_up(u, recipe.a, recipe.b, recipe.octaves, recipe.rows)
+    return True
+
+
+# Sweeps
+
+
+@compiled
+def store(tile: Array, i: int, j: int, out: Array) -> None:
+    for row in range(len(tile)):
+        source, target = tile[row], out[i + row, j : j + tile.shape[1]]
+        for column in range(len(source)):
+            target[column] = source[column]
+
+
+@summing
+def multiply(tile: Array, i: int, j: int, vt: Array, out: Array, lower: bool) -> None:
+    """Add the part of (G v)' that the tile at (i, j) gives; if `lower`, that of its mirror image too."""
+    for k in range(len(vt)):
+        v, mirrored = vt[k, j:], out[k, j:]
+        for row in range(len(tile)):
+            values, total = tile[row], 0.0
+            diagonal = i + row - j
+            for column in range(min(len(values), diagonal + 1) if lower else len(values)):
+                total += values[column] * v[column]
+            out[k, i + row] += total
+            if lower:
+                weight = vt[k, i + row]
+                for column in range(min(len(values), diagonal)):
+                    mirrored[column] += weight * values[column]
+
+
+@compiled
+def sweep(
+    recipe: Recipe, X: Array, Zt: Array, i: int, j: int, stop: int, lower: bool, vt: Array, out: Array
+) -> tuple[int, int]:
+    """Go through the tiles from (i, j) to row `stop`: store them in `out` if vt is None, else multiply.
+
+    Returns the corner of the first tile that a table cannot give yet, or a row past the end.
+    """
+    buffer = np.empty(HEIGHT * WIDTH)
+    while i < stop:
+        height = min(HEIGHT, stop - i)
+        end = min(i + height, Zt.shape[1]) if lower else Zt.shape[1]
+        while j < end:
+            width = min(WIDTH, end - j)
+            flat = buffer[: height * width]
+            tile = flat.reshape(height, width)
+            measure(recipe.metric, recipe.period, X[i : i + height], Zt, j, tile)
+            if not shape(recipe, flat):
+                return i, j
+            if vt is None:
+                store(tile, i, j, out)
+            else:
+                multiply(tile, i, j, vt, out, lower)
+            j += WIDTH
+        i, j = i + HEIGHT, 0
+    return i, j
+
+
+@compiled
+def mirror(out: Array, start: int, stop: int) -> None:
+    """Copy the lower triangle to the upper one, for the rows from `start` to `stop` of the lower."""
+    for top in range(start, stop, 32):
+        bottom = min(top + 32, stop)
+        for j in range(bottom):
+            for i in range(max(top, j + 1), bottom):
+                out[np.uint64(j), np.uint64(i)] = out[np.uint64(i), np.uint64(j)]
