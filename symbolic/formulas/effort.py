@@ -1,0 +1,35 @@
+"""A bound on the work that SymPy's open-ended algorithms may do."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class _Spent(BaseException):
+    """Not an Exception, so that SymPy cannot swallow it."""
+
+
+def attempt(compute: Callable[[], T], calls: int = 3_000_000) -> T | None:
+    """`compute()`, or None if it fails or makes more than `calls` Python calls.
+
+    Calls are counted rather than seconds, so that the answer does not depend on the machine's load,
+    and no signal is needed, so that it works in any thread.
+    """
+    left = calls
+
+    def count(*_: Any) -> None:
+        nonlocal left
+        left -= 1
+        if left < 0:
+            raise _Spent
+
+    before = sys.gettrace()
+    sys.settrace(count)
+    try:
+        return compute()
+    except (_Spent, Exception):  # series, limit and integrate give up with errors of every kind
+        return None
+    finally:
+        sys.settrace(before)

@@ -1,0 +1,85 @@
+"""Rules that prove a formula positive definite, for every value of its parameters.
+
+Kernels are closed under sums, products and power series with nonnegative coefficients (Schur), and a
+completely monotone function of a distance of negative type is a kernel in every dimension (Schoenberg).
+"""
+
+import sympy as sp
+
+from ..symbols import dot, r, t
+from .forms import pair
+
+
+def is_proved(formula: sp.Expr, dimension: int) -> bool:
+    """Whether the rules show that a formula in r, dot, t or coordinates is a kernel on R^dimension."""
+    left, right = pair(dimension)
+    swap = dict(zip(left + right, right + left, strict=True))
+    variables = (r, t, dot, *left, *right)
+
+    def split(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        return sp.factor_terms(expr).as_independent(*variables, as_Add=False)
+
+    def negative_type(expr: sp.Expr) -> bool:
+        """Nonnegative, and conditionally negative definite: exp(-c expr) is a kernel for each c > 0."""
+        if not expr.has(*variables):
+            return bool(expr.is_nonnegative)
+        if expr.is_Add and all(map(negative_type, expr.args)):
+            return True
+        constant, rest = split(expr)
+        if constant.is_negative and (rest.is_Add or isinstance(rest, sp.log)):
+            constant, rest = -constant, -rest
+        if not constant.is_positive:
+            return False
+        base, power = rest.as_base_exp()
+        gap = base.args[0] if isinstance(base, sp.Abs) else base if power == 2 else None
+        if (
+            base == r
+            or gap is not None
+            and any(gap in (p - q, q - p) for p, q in zip(left, right, strict=True))
+        ):
+            return bool(power.is_positive and (2 - power).is_nonnegative)
+        if isinstance(base, sp.sin) and power == 2 and is_wave(base.args[0]):
+            return True
+        if power != 1:
+            return bool(power.is_positive and (1 - power).is_positive and negative_type(base))
+        if isinstance(rest, sp.log):
+            return negative_type(rest.args[0] - 1)
+        return rest == 1 - t or rest.is_Add and all(map(negative_type, rest.args))
+
+    def is_wave(angle: sp.Expr) -> bool:
+        constant, rest = split(angle)
+        return bool(dimension == 1 and rest == r and constant.is_real)
+
+    def is_square(expr: sp.Expr) -> bool:
+        """g(p) g(q), with g real."""
+        rest, first = expr.as_independent(*left, as_Add=False)
+        return not first.has(r, t, dot, *right) and first.xreplace(swap) == rest and bool(first.is_real)
+
+    def kernel(expr: sp.Expr) -> bool:
+        if not expr.has(*variables):
+            return bool(expr.is_nonnegative)
+        if expr in (dot, t) or is_square(expr):
+            return True
+        if expr.is_Add:
+            return all(map(kernel, expr.args))
+        if expr.is_Mul:
+            single = sp.Mul(
+                *(a for a in expr.args if len(a.free_symbols & {*variables}) == 1 and a.has(*swap))
+            )
+            rest = [a for a in expr.args if a not in sp.Mul.make_args(single)]
+            return (single == 1 or is_square(single)) and all(map(kernel, rest))
+        if isinstance(expr, sp.exp):
+            terms = sp.Add.make_args(expr.exp)
+            return all(not a.has(*variables) and a.is_real or negative_type(-a) or kernel(a) for a in terms)
+        if isinstance(expr, sp.cos):
+            return is_wave(expr.args[0])
+        if isinstance(expr, (sp.sinh, sp.cosh)):
+            return kernel(expr.args[0])
+        if expr.is_Pow and not expr.exp.has(*variables):
+            if expr.exp.is_negative:
+                floor = expr.base.as_independent(*variables, as_Add=True)[0]
+                return bool(floor.is_positive) and negative_type(expr.base)
+            return bool(expr.exp.is_integer and expr.exp.is_positive) and kernel(expr.base)
+        return False
+
+    return not formula.has(sp.I) and kernel(formula)
