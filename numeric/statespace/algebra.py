@@ -1,0 +1,82 @@
+"""The linear-algebra interface, in O(n) time and memory."""
+
+from functools import cached_property, partial
+
+import numpy as np
+from scipy.linalg import qr
+
+from ...symbolic.errors import GreenkernError
+from ...symbolic.kernel import Kernel
+from ..algebra import Algebra, Array, Factor, Order, Solution
+from ..evaluation import NullBasis, evaluator
+from .chain import Chain, Posterior
+from .function import Spline, ascending, permuted, restored
+from .model import model
+
+
+class StateSpace(Algebra):
+    """A kernel that `supports` accepts, on (n, 1) points. `intercept` adds a constant to the null space."""
+
+    def __init__(self, kernel: Kernel, X: Array, intercept: bool) -> None:
+        self.kernel, self.X, self.intercept = kernel, X, intercept
+        self.n, self.p = len(X), len(kernel.null_space) + intercept
+        self.model = model(kernel.penalty, float(X.max() - X.min()))
+        points, self.permutation = ascending(self.model.placed(X[:, 0]))
+        self.chain = Chain(self.model, points, intercept)
+
+    def factor(self, noise: Array) -> Factor:
+        return _Factor(self, Posterior(self.chain, permuted(noise, self.permutation)))
+
+    def block(self, rows: Array) -> Array:
+        return evaluator(self.kernel).matrix(self.X[rows])
+
+    def null(self, rows: Array | slice) -> Array:
+        T = self._null_basis(self.X[rows])
+        return np.column_stack([T, np.ones(len(T))]) if self.intercept else T
+
+    @cached_property
+    def _null_basis(self) -> NullBasis:
+        return evaluator(self.kernel).null_basis(self.X)
+
+    @cached_property
+    def log_constant(self) -> float:
+        """What the chain's log-determinant lacks. On p points that determine T, the true one is 0."""
+        T = permuted(self.null(slice(None)), self.permutation)
+        rows = np.sort(qr(T.T, mode="r", pivoting=True)[1][: self.p]) if self.p else np.empty(0, int)
+        volume = np.linalg.slogdet(T[rows])[1] - np.linalg.slogdet(np.linalg.qr(T, mode="r"))[1]
+        chain = Chain(self.model, self.chain.points[[0, *rows, -1]], self.intercept)
+        noise = np.array([np.inf, *[chain.covariances[0, 0, -1]] * self.p, np.inf])
+        return 2 * volume - Posterior(chain, noise).log_determinant()
+
+
+class _Factor(Factor):
+    def __init__(self, algebra: StateSpace, posterior: Posterior) -> None:
+        self.algebra, self.posterior = algebra, posterior
+
+    def solve(self, y: Array, load: Array | None = None) -> Solution:
+        chain, permutation = self.algebra.chain, self.algebra.permutation
+        load = None if load is None else permuted(load, permutation)
+        beta, states, adjoints, intercept = self.posterior.mean(permuted(y, permutation), load)
+        return Solution(
+            restored(beta[chain.rows], permutation),
+            restored(states[chain.rows, 0] + intercept, permutation),
+            partial(Spline, chain.model, chain.x, states, adjoints, intercept),
+        )
+
+    def leverages(self) -> Array:
+        return restored(self.posterior.leverages(), self.algebra.permutation)
+
+    def log_determinant(self) -> float:
+        return self.posterior.log_determinant() + self.algebra.log_constant
+
+    def variance(self, Z: Array, order: Order = None) -> Array:
+        """The new points join the chain as data of infinite noise."""
+        chain, k = self.algebra.chain, order[0] if order else 0
+        if k >= chain.model.order:
+            raise GreenkernError(
+                f"derivatives have a finite variance up to order {chain.model.order - 1} only"
+            )
+        points, permutation = ascending(np.concatenate([chain.points, chain.model.placed(Z[:, 0])]))
+        noise = np.concatenate([self.posterior.noise[chain.rows], np.full(len(Z), np.inf)])
+        joint = Posterior(Chain(chain.model, points, chain.intercept), permuted(noise, permutation))
+        return restored(joint.variances(k), permutation)[self.algebra.n :]

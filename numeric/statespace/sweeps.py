@@ -1,0 +1,313 @@
+"""The Kalman filter and smoother in square-root form: the loops that run once over the nodes.
+
+At each node the predicted state is L u, where L is unit lower triangular and the entries of u are
+independent, with variances D. The first entry of u is the one observed, so an observation changes only
+D[0], by the factor noise / (D[0] + noise): nothing is subtracted, whether the noise is 0 or infinite.
+V takes one node's u to the mean of the next. Scaled by the deviations it is part of an orthogonal matrix,
+so neither it nor its transpose amplifies rounding. L is stored by rows, without its diagonal.
+
+The dimension is len(dims). The length of a tuple is known when compiling, so small dimensions get
+unrolled loops on registers, each with its own entry in numba's cache.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import carray, njit, types
+from numba.extending import intrinsic
+
+from ..algebra import Array
+
+UNROLLED = (2, 3, 4)
+
+compiled = njit(cache=True, error_model="numpy", fastmath={"contract"}, nogil=True)
+
+
+def dims(d: int) -> Any:
+    return (0,) * d if d in UNROLLED else np.empty(d)
+
+
+@intrinsic
+def _stack(_: Any, count: Any) -> Any:
+    """Room for `count` floats on the stack. Unlike the heap, it can be replaced by registers."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.alloca(context.get_value_type(types.float64), size=arguments[0])
+
+    return types.CPointer(types.float64)(types.intp), generate
+
+
+@compiled
+def _shares(variance: float, noise: float) -> tuple[float, float, float]:
+    """1 / F, and the shares variance / F and noise / F of the innovation's variance F."""
+    precision = 1 / (variance + noise)
+    return precision, variance * precision, 1.0 if noise == np.inf else noise * precision
+
+
+@compiled
+def filter_variances(dims: Any, moves: Array, first: int, noise: Array, V: Array, L: Array, D: Array) -> None:
+    """Fill V, L and D from node `first` on, by weighted Gram-Schmidt on the rows of [Phi L, I]."""
+    d = len(dims)
+    lower, A, B = carray(_stack(d * d), (d, d)), carray(_stack(d * d), (d, d)), carray(_stack(d * d), (d, d))
+    weighted_A, weighted_B = carray(_stack(d * d), (d, d)), carray(_stack(d * d), (d, d))
+    old, new, inverse, size = (
+        carray(_stack(d), d),
+        carray(_stack(d), d),
+        carray(_stack(d), d),
+        carray(_stack(d), d),
+    )
+    for j in range(d):
+        old[j] = D[first - 1, j] if first else 0.0
+        for k in range(j):
+            lower[j, k] = L[first - 1, j * (j - 1) // 2 + k] if first else 0.0
+    if first:
+        old[0] *= _shares(old[0], noise[first - 1])[2]
+    for p in range(moves.shape[3]):
+        for j in range(d):
+            for k in range(d):
+                entry = moves[0, j, k, p]
+                for l in range(k + 1, d):
+                    entry += moves[0, j, l, p] * lower[l, k]
+                A[j, k] = entry
+        for j in range(d):
+            size[j] = 0.0
+            for k in range(d):
+                B[j, k] = lower[j, k] = 1.0 if j == k else 0.0
+        # Where much of a row cancels, orthogonalising again restores its relative accuracy.
+        for _ in range(4):
+            settled = True
+            for j in range(d):
+                removed = 0.0
+                for k in range(j):
+                    product = A[j, 0] * weighted_A[k, 0] + weighted_B[k, j]
+                    for l in range(1, d):
+                        product += A[j, l] * weighted_A[k, l]
+                    for l in range(j):
+                        product += B[j, l] * weighted_B[k, l]
+                    c = product * inverse[k]
+                    removed += c * product
+                    for l in range(d):
+                        A[j, l] -= c * A[k, l]
+                    for l in range(k + 1):
+                        B[j, l] -= c * B[k, l]
+                    for l in range(j, d):
+                        lower[l, k] += c * lower[l, j]
+                for k in range(d):
+                    weighted_A[j, k] = A[j, k] * old[k]
+                    entry = moves[1, j, k, p]
+                    for l in range(j):
+                        entry += B[j, l] * moves[1, l, k, p]
+                    weighted_B[j, k] = entry
+                variance = weighted_B[j, j]
+                for k in range(j):
+                    variance += B[j, k] * weighted_B[j, k]
+                for k in range(d - 1, -1, -1):
+                    variance += A[j, k] * weighted_A[j, k]
+                size[j] += removed
+                # With no time for noise to enter, an entry can be an exact combination of the others.
+                if moves[1, 0, 0, p] == 0 and variance < 1e-30 * size[j]:
+                    variance = 0.0
+                new[j], inverse[j] = variance, 1 / variance if variance > 1e-300 else 0.0
+                settled &= removed <= 1e3 * variance
+            if settled:
+                break
+        i = first + p
+        for j in range(d):
+            D[i, j] = old[j] = new[j]
+            for k in range(d):
+                V[i, j, k] = A[j, k]
+            for k in range(j):
+                if j > 1 and abs(lower[j, k]) < 1e-200:  # a fading memory would end in slow subnormals
+                    lower[j, k] = 0.0
+                L[i, j * (j - 1) // 2 + k] = lower[j, k]
+        old[0] *= _shares(old[0], noise[i])[2]
+
+
+@compiled
+def filter_means(
+    dims: Any, V: Array, D: Array, noise: Array, y: Array, load: Array, start: Array, floor: Array,
+    innovations: Array, means: Array,
+) -> int:  # fmt: skip
+    """Fill the innovations and, unless it is empty, `means` with those of u after each observation.
+
+    `load` may be empty. The sweep stops once all means are below `floor`, and returns how far it got.
+    """
+    d = len(dims)
+    t, moved = carray(_stack(d), d), carray(_stack(d), d)
+    for j in range(d):
+        t[j] = start[j]
+    for i in range(len(innovations)):
+        faded = True
+        for j in range(d):
+            entry = V[i, j, d - 1] * t[d - 1]
+            for k in range(d - 2, -1, -1):
+                entry += V[i, j, k] * t[k]
+            moved[j] = entry
+            faded &= abs(entry) < floor[j]
+        if faded:
+            return i
+        _, gain, keep = _shares(D[i, 0], noise[i])
+        observed = y[i] if len(y) else 0.0
+        innovations[i] = observed - moved[0]
+        moved[0] = keep * moved[0] + (gain * observed + (keep * D[i, 0] * load[i] if len(load) else 0.0))
+        for j in range(d):
+            t[j] = moved[j]
+        if len(means):
+            for j in range(d):
+                means[i, j] = t[j]
+    return len(innovations)
+
+
+@compiled
+def project(D: Array, noise: Array, load: Array, columns: Array, innovations: Array) -> Array:
+    """The products of each column's innovations with these, weighted by the precisions."""
+    weighted = np.empty(len(innovations))
+    for i in range(len(innovations)):
+        precision, _, keep = _shares(D[i, 0], noise[i])
+        weighted[i] = precision * innovations[i] + (keep * load[i] if len(load) else 0.0)
+    return np.dot(columns, weighted)
+
+
+@compiled
+def smooth_means(
+    dims: Any, V: Array, L: Array, D: Array, noise: Array, load: Array, beta: Array, states: Array,
+    adjoints: Array,
+) -> None:  # fmt: skip
+    """Turn innovations into `beta` and filtered means into smoothed `states`, in place, and fill `adjoints`.
+
+    The noise that enters over the gap before node i has the posterior mean W adjoints[i].
+    """
+    d = len(dims)
+    rho, u = carray(_stack(d), d), carray(_stack(d), d)
+    for j in range(d):
+        rho[j] = 0.0
+    for i in range(len(beta) - 1, -1, -1):
+        precision, gain, keep = _shares(D[i, 0], noise[i])
+        pull = precision * beta[i] + (keep * load[i] if len(load) else 0.0)
+        beta[i] = pull - gain * rho[0]
+        for j in range(d):
+            u[j] = states[i, j] + (keep * D[i, 0] if j == 0 else D[i, j]) * rho[j]
+        for j in range(d):
+            entry = u[j]
+            for k in range(j):
+                entry += L[i, j * (j - 1) // 2 + k] * u[k]
+            states[i, j] = entry
+        rho[0] = keep * rho[0] + pull
+        for j in range(d - 1, -1, -1):
+            entry = rho[j]
+            for k in range(j + 1, d):
+                entry -= L[i, k * (k - 1) // 2 + j] * u[k]
+            adjoints[i, j] = u[j] = entry
+        for j in range(d):
+            entry = V[i, d - 1, j] * rho[d - 1]
+            for k in range(d - 2, -1, -1):
+                entry += V[i, k, j] * rho[k]
+            u[j] = entry
+        for j in range(d):
+            rho[j] = u[j]
+
+
+@compiled
+def leverages(dims: Any, V: Array, D: Array, noise: Array, columns: Array) -> Array:
+    """The derivative of each fitted value in its datum. `columns` are orthonormal innovations of free terms.
+
+    M is the covariance of the smoother's rho, and rhos holds its value for each column.
+    """
+    d, n = len(dims), len(noise)
+    M, MV, moved = carray(_stack(d * d), (d, d)), carray(_stack(d * d), (d, d)), carray(_stack(d), d)
+    rhos, out = np.zeros((len(columns), d)), np.empty(n)
+    for j in range(d):
+        for k in range(d):
+            M[j, k] = 0.0
+    for i in range(n - 1, -1, -1):
+        precision, gain, keep = _shares(D[i, 0], noise[i])
+        total = -gain * gain * M[0, 0]
+        for c in range(len(columns) if i < columns.shape[1] else 0):
+            pull = precision * columns[c, i]
+            total += (pull - gain * rhos[c, 0]) ** 2
+            for j in range(d):
+                moved[j] = V[i, 0, j] * (keep * rhos[c, 0] + pull)
+                for k in range(1, d):
+                    moved[j] += V[i, k, j] * rhos[c, k]
+            for j in range(d):
+                rhos[c, j] = moved[j]
+        out[i] = gain + noise[i] * total
+        for j in range(d):
+            M[0, j] *= keep
+            M[j, 0] *= keep
+        M[0, 0] += precision
+        for j in range(d):
+            for k in range(d):
+                MV[j, k] = M[j, 0] * V[i, 0, k]
+                for l in range(1, d):
+                    MV[j, k] += M[j, l] * V[i, l, k]
+        for j in range(d):
+            for k in range(j + 1):
+                entry = V[i, 0, j] * MV[0, k]
+                for l in range(1, d):
+                    entry += V[i, l, j] * MV[l, k]
+                M[j, k] = M[k, j] = entry
+    return out
+
+
+@compiled
+def smooth_variances(
+    moves: Array, first: int, noise: Array, V: Array, L: Array, D: Array, C: Array, order: int, out: Array
+) -> None:
+    """Fill `out` with the variance of state[order], going back over the nodes that `moves` leads to.
+
+    C is the smoothed covariance of u at the last of them, and is left as that before the first. With J the
+    regression of the earlier u on the later, it becomes J C J' plus the covariance of what J leaves over:
+    a sum of squares, so a variance far below the filter's is not lost in a difference.
+    """
+    d = len(C)
+    J, G, R, half, old = (
+        np.empty((d, d)),
+        np.empty((d, d)),
+        np.empty((d, d)),
+        np.empty((3, d, d)),
+        np.empty(d),
+    )
+    for i in range(first + moves.shape[3] - 1, first - 1, -1):
+        row = order * (order - 1) // 2
+        out[i] = C[order, order]
+        for j in range(order):
+            out[i] += 2 * L[i, row + j] * C[j, order]
+            for k in range(order):
+                out[i] += L[i, row + j] * C[j, k] * L[i, row + k]
+        if i == 0:
+            return
+        for j in range(d):
+            old[j] = D[i - 1, j]
+        old[0] *= _shares(old[0], noise[i - 1])[2]
+        for j in range(d):
+            for k in range(d - 1, -1, -1):
+                G[j, k] = J[j, k] = old[j] * V[i, k, j] / D[i, k] if D[i, k] > 1e-300 else 0.0
+                for l in range(k + 1, d):
+                    G[j, k] -= G[j, l] * L[i, l * (l - 1) // 2 + k]
+            for k in range(d):
+                R[j, k] = 1.0 if j == k else 0.0
+                half[0, j, k] = half[1, j, k] = 0.0
+                for l in range(d):
+                    R[j, k] -= J[j, l] * V[i, l, k]
+                    half[0, j, k] += J[j, l] * C[l, k]
+                    half[1, j, k] += G[j, l] * moves[1, l, k, i - first]
+        for j in range(d):
+            for k in range(j + 1):
+                entry = 0.0
+                for l in range(d):
+                    entry += half[0, j, l] * J[k, l] + half[1, j, l] * G[k, l] + R[j, l] * old[l] * R[k, l]
+                C[j, k] = C[k, j] = entry
+
+
+@compiled
+def starting_gap(x: Array, noise: Array, ends: Array, variances: Array, count: int) -> int:
+    """The first of the rising `ends` before which more than `count` data are resolved by that variance."""
+    for level in range(len(ends)):
+        resolved, i = 0.0, 0
+        while i < len(x) and x[i] <= ends[level] and resolved <= count:
+            resolved += _shares(variances[level], noise[i])[1]
+            i += 1
+        if resolved > count:
+            return level
+    return len(ends) - 1
