@@ -1,0 +1,37 @@
+"""The variables of formulas, and parameters."""
+
+import random
+from collections.abc import Iterable
+
+import sympy as sp
+
+x, y, t, dot = sp.symbols("x y t dot", real=True)
+r = sp.Symbol("r", nonnegative=True)
+f = sp.Function("f", real=True)
+
+# Dummies cannot clash with a parameter of the same name; fixed indices keep them equal across processes.
+s = sp.Dummy("s", dummy_index=1, nonnegative=True)  # the eigenvalue |k|^2 of -Laplacian
+z = sp.Dummy("z", dummy_index=2)  # the eigenvalue of D, on exp(z x)
+
+Values = dict[sp.Symbol, sp.Expr]
+
+
+def coordinates(d: int) -> tuple[sp.Symbol, ...]:
+    """x on the line, x1..xd in more dimensions."""
+    return (x,) if d == 1 else tuple(sp.Symbol(f"x{i + 1}", real=True) for i in range(d))
+
+
+def parameter(name: str) -> sp.Symbol:
+    return sp.Symbol(name, positive=True)
+
+
+def parameters_of(*expressions: sp.Basic) -> tuple[sp.Symbol, ...]:
+    """The parameters that occur, in alphabetical order."""
+    symbols = set().union(*(e.free_symbols for e in expressions))
+    return tuple(sorted((p for p in symbols if p.is_positive and not p.is_Dummy), key=str))
+
+
+def generic_values(parameters: Iterable[sp.Symbol], seed: int = 0) -> Values:
+    """Rationals with no simple relation among them: near 1 for seed 0, more widely spread for later seeds."""
+    draw, spread = random.Random(seed), 1.5 + min(seed, 30) / 2
+    return {p: sp.Rational(round(10007 * spread ** draw.uniform(-1, 1)), 10007) for p in parameters}
