@@ -1,0 +1,1 @@
+"""Problems given by a symbol in s = |k|^2."""
