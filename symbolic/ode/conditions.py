@@ -1,0 +1,204 @@
+"""Integration by parts: the boundary terms of a penalty, and the conditions that a minimiser obeys.
+
+For u smooth between the marked points, the penalty's bilinear form is
+
+    B(u, v) = sum over elements e of (F_e(u) + (S e(u))_e) e(v),
+
+where an element is a derivative of v at an end or a marked point, or a weighted integral of v, and S holds
+the plus terms. The force F_e is a quasi-derivative at an end, its jump at a marked point, or the share of
+L u that is a multiple of the weight. B(u, v) = 0 for every v that obeys the constraints C e(v) = 0 exactly
+when Z'(F + S e) = 0, where the columns of Z span the null space of C.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import sympy as sp
+
+from ..balls import is_zero, sign
+from ..domains import Circle
+from ..errors import NoKernelError
+from ..functionals import Functional
+from ..operators import tidy
+from ..penalty import Penalty
+from ..symbols import Values, generic_values, x
+from ..text.numbers import expanded
+
+SEEDS = 200
+
+
+class Element(NamedTuple):
+    """The derivative `order` at the point `at`; or, if `order` is None, the integral with the weight `at`."""
+
+    order: int | None
+    at: sp.Expr
+
+
+def span(penalty: Penalty) -> tuple[sp.Expr, sp.Expr]:
+    """The ends of the domain; a circle is cut open at 0."""
+    domain = penalty.domain
+    return (sp.S.Zero, domain.period) if isinstance(domain, Circle) else (domain.sizes[0], domain.sizes[1])
+
+
+def quasi_derivatives(penalty: Penalty) -> list[list[sp.Expr]]:
+    """Rows of coefficients of Q_0 .. Q_(m-1), for which B(u, v) = integral of v L u + [sum of Q_k u v^(k)]."""
+    m, rows = penalty.order, []
+    Q = [sp.S.Zero] * (2 * m)
+    for k in range(m, 0, -1):
+        # Q_(k-1) = F_k - D Q_k, where F_k u multiplies v^(k) in the integrand.
+        Q = [-c.diff(x) - (Q[j - 1] if j else 0) for j, c in enumerate(Q)]
+        for q in penalty.terms:
+            c = q.of.coefficients
+            for j in range(len(c) if k < len(c) and c[k] != 0 else 0):
+                Q[j] += q.weight * c[k] * c[j]
+        Q = [tidy(sp.expand(c)) for c in Q]
+        rows.append(Q)
+    return rows[::-1]
+
+
+def is_ordinary(penalty: Penalty, end: sp.Expr) -> bool:
+    """Whether the coefficients are finite at `end`, and the leading one is not zero."""
+    if end.is_infinite:
+        return False
+    values = [c.subs(x, end) for c in penalty.L.coefficients]
+    return not any(v.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.AccumBounds) for v in values) and not is_zero(values[-1])
+
+
+def reduced(matrix: sp.Matrix) -> tuple[sp.Matrix, tuple[int, ...]]:
+    """The nonzero rows of the reduced echelon form, and its pivots."""
+    if not matrix.rows or not matrix.cols:
+        return sp.zeros(0, matrix.cols), ()
+    echelon, pivots = matrix.rref(iszerofunc=is_zero)
+    return echelon[: len(pivots), :].applyfunc(sp.cancel), pivots
+
+
+def null_rows(matrix: sp.Matrix) -> sp.Matrix:
+    """Rows that span the null space."""
+    echelon, pivots = reduced(matrix)
+    free = [j for j in range(matrix.cols) if j not in pivots]
+    rows = sp.zeros(len(free), matrix.cols)
+    for i, j in enumerate(free):
+        rows[i, j] = 1
+        for k, pivot in enumerate(pivots):
+            rows[i, pivot] = -echelon[k, j]
+    return rows
+
+
+def weights_of(density: sp.Expr) -> dict[sp.Expr, sp.Expr]:
+    """A weight as a combination of simple ones."""
+    found: dict[sp.Expr, sp.Expr] = {}
+    for term in sp.Add.make_args(expanded(density)) if density != 0 else ():
+        c, w = term.as_independent(x, as_Add=False)
+        found[w] = found.get(w, sp.S.Zero) + c
+    return found
+
+
+class Conditions:
+    """The elements of a problem, and the matrices C, S and Z over them."""
+
+    def __init__(self, penalty: Penalty) -> None:
+        self.penalty, self.m = penalty, penalty.order
+        self.a, self.b = span(penalty)
+        self.functionals = (*penalty.where, *(q.of for q in penalty.plus))
+        marked = [self.a, self.b]
+        self.same: dict[sp.Expr, sp.Expr] = {}
+        for _, _, at in (term for functional in self.functionals for term in functional.points):
+            same = (p for p in marked if p == at or (not p.is_infinite and is_zero(p - at)))
+            self.same[at] = next(same, at)
+            marked += [at] if self.same[at] not in marked else []
+        self.breaks = tuple(marked[2:])
+        self.values = next(self.samples(ordered=False), None)
+        if self.values is None:
+            raise NoKernelError(f"the domain {penalty.domain} is empty, or a marked point is outside it")
+        self.breaks = tuple(sorted(self.breaks, key=lambda p: p.xreplace(self.values).evalf(60)))
+        self.weights = tuple(dict.fromkeys(w for c in self.functionals for w in weights_of(c.density)))
+        terms = {Element(k, self.same[at]) for c in self.functionals for _, k, at in c.points}
+        self.sources = tuple(e for at in self.breaks for k in range(self.m) if (e := Element(k, at)) in terms)
+
+    def samples(self, ordered: bool = True) -> Iterator[Values]:
+        """Generic parameter values that keep the marked points in their places."""
+        chains = [(self.a, *self.breaks, self.b)] if ordered else [(self.a, p, self.b) for p in self.breaks]
+        gaps = [right - left for chain in (*chains, (self.a, self.b)) for left, right in pairwise(chain)]
+        for seed in range(SEEDS if self.penalty.parameters else 1):
+            values: Values = generic_values(self.penalty.parameters, seed)
+            if seed > SEEDS // 2:  # far ends, as in [1000, b]
+                values = {p: v ** (1 + seed % 8) for p, v in values.items()}
+            if all(gap.is_infinite or sign(gap, values) > 0 for gap in gaps):
+                yield values
+
+    @property
+    def assumed(self) -> list[tuple[sp.Expr, sp.Expr]]:
+        """Pairs of points that are taken to be in order, though the parameters leave it open."""
+        chain = pairwise((self.a, *self.breaks, self.b))
+        return [(left, right) for left, right in chain if not (right - left).is_extended_positive]
+
+    def cell(self, point: sp.Expr) -> int:
+        """How many breaks lie at or left of an end or a break."""
+        return 0 if point == self.a else len(self.breaks) if point == self.b else self.breaks.index(point) + 1
+
+    @cached_property
+    def Q(self) -> list[list[sp.Expr]]:
+        return quasi_derivatives(self.penalty)
+
+    def over(self, ends: Sequence[sp.Expr]) -> "Algebra":
+        return Algebra(self, ends)
+
+
+class Algebra:
+    """C, S and Z, once it is known at which ends the elements exist."""
+
+    def __init__(self, conditions: Conditions, ends: Sequence[sp.Expr]) -> None:
+        self.conditions, penalty, m = conditions, conditions.penalty, conditions.m
+        self.boundary = [Element(k, end) for end in ends for k in range(m)]
+        self.elements = [*self.boundary, *conditions.sources, *(Element(None, w) for w in conditions.weights)]
+        constraints = [self.row(c) for c in penalty.where]
+        if isinstance(penalty.domain, Circle):
+            constraints += [self.row(Functional(((1, k, ends[0]), (-1, k, ends[1])))) for k in range(m)]
+        size = len(self.elements)
+        self.C = reduced(sp.Matrix(len(constraints), size, [c for row in constraints for c in row]))[0]
+        self.S = sum((q.weight * self.row(q.of) * self.row(q.of).T for q in penalty.plus), sp.zeros(size))
+        self.Z = null_rows(self.C).T
+
+    def row(self, functional: Functional) -> sp.Matrix:
+        row = sp.zeros(len(self.elements), 1)
+        for c, k, at in functional.points:
+            element = Element(k, self.conditions.same.get(at, at))
+            if element not in self.elements:
+                raise NoKernelError(
+                    f"the end {at} is singular: the leading coefficient vanishes there or another is infinite, "
+                    f"so the penalty leaves {functional} unbounded"
+                )
+            row[self.elements.index(element)] += c
+        for w, c in weights_of(functional.density).items():
+            row[self.elements.index(Element(None, w))] += c
+        return row
+
+    def functional(self, row: Sequence[sp.Expr]) -> Functional:
+        terms = list(zip(row, self.elements, strict=True))
+        points = [(sp.factor(c), e.order, e.at) for c, e in terms if e.order is not None]
+        return Functional.collected(points, sp.Add(*(c * e.at for c, e in terms if e.order is None)))
+
+
+def natural_conditions(penalty: Penalty) -> tuple[Functional, ...]:
+    """The rows of Z'(F + S e) that involve forces at the ends only, with leading coefficient 1."""
+    if isinstance(penalty.domain, Circle):
+        return ()
+    conditions = Conditions(penalty)
+    ordinary = [end for end in span(penalty) if is_ordinary(penalty, end)]
+    marked = [end for end in span(penalty) if end in conditions.same.values() and end not in ordinary]
+    algebra, found = conditions.over(ordinary + marked), []
+    size = conditions.m * len(ordinary)
+    for weights in null_rows(algebra.C[:, :size]).tolist():
+        plus = algebra.functional(list(sp.Matrix([weights]) * algebra.S[:size, :]))
+        forces = [
+            (weight * c.subs(x, e.at) * (-1 if e.at == conditions.a else 1), j, e.at)
+            for weight, e in zip(weights, algebra.boundary[:size], strict=True)
+            for j, c in enumerate(conditions.Q[e.order or 0])
+        ]
+        whole = Functional.collected([*forces, *plus.points], plus.density)
+        points = sorted(whole.points, key=lambda term: -term[1])
+        lead = points[0][0]
+        found.append(Functional(tuple((sp.factor(c / lead), k, at) for c, k, at in points), whole.density / lead))
+    return tuple(found)

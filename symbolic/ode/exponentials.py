@@ -1,0 +1,187 @@
+"""Constant coefficients: exponential polynomials, and kernels by residues."""
+
+from collections.abc import Sequence
+from math import comb, factorial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from ..balls import is_zero, sign
+from ..errors import NoKernelError, UnsupportedError
+from ..penalty import Penalty
+from ..roots import Root
+from ..symbols import Values, x, z
+from ..text.numbers import expanded
+from .conditions import span
+from .modes import Mode, modes
+from .space import Lift, Space, derivative, zeros
+
+
+class Exponentials:
+    """The functions u^j exp(alpha u) cos(beta u), and the same with sin, of u = x - origin."""
+
+    def __init__(self, modes: Sequence[Mode], origin: sp.Expr = sp.S.Zero) -> None:
+        self.modes, self.origin = modes, origin
+        self.labels = [(mode, j, odd) for mode in modes for j in range(mode.multiplicity)
+                       for odd in range(1 + (mode.beta != 0))]
+        self.index = {(mode.alpha, mode.beta, j, odd): i for i, (mode, j, odd) in enumerate(self.labels)}
+        u = x - origin
+        self.functions = tuple(
+            u**j * sp.exp(mode.alpha * u) * (sp.sin if odd else sp.cos)(mode.beta * u) for mode, j, odd in self.labels
+        )
+
+    def jets(self, lift: Lift, point: sp.Expr, count: int) -> np.ndarray:
+        rows = zeros(count, len(self.labels))
+        rows[0] = [lift(derivative(u, 0, point)) for u in self.functions]
+        for k in range(1, count):
+            for i, (mode, j, odd) in enumerate(self.labels):
+                above, pair = rows[k - 1], mode.beta != 0
+                value = lift(mode.alpha) * above[i] + (j * above[i - 1 - pair] if j else 0)
+                rows[k, i] = value + (lift(mode.beta) * (above[i - 1] if odd else -above[i + 1]) if pair else 0)
+        return rows
+
+    def translation(self, profile: Sequence[Any]) -> np.ndarray:
+        """W such that phi(x)' W phi(y) = e(y - x), where e(r) has the coefficients `profile`."""
+        W = zeros(len(self.labels), len(self.labels))
+        for (mode, n, odd), c in zip(self.labels, profile, strict=True):
+            # cos(y - x) = cos x cos y + sin x sin y, and sin(y - x) = cos x sin y - sin x cos y.
+            pairs = [(0, 1, 1), (1, 0, -1)] if odd else [(0, 0, 1), (1, 1, 1)][: 1 + (mode.beta != 0)]
+            for i in range(n + 1):
+                for left, right, unit in pairs:
+                    row = self.index[-mode.alpha, mode.beta, i, left]
+                    W[row, self.index[mode.alpha, mode.beta, n - i, right]] += unit * (-1) ** i * comb(n, i) * c
+        return W
+
+    def residues(self, lift: Lift, residue: Any) -> list[Any]:
+        """The coefficients of a sum over all roots, where residue(mode, +-1) gives those of r^j exp(root r)."""
+        profile = []
+        for mode in self.modes:
+            c = residue(mode, 1)
+            if mode.beta == 0:
+                profile += c
+            else:
+                i = lift(sp.I)
+                profile += [part for u, v in zip(c, residue(mode, -1), strict=True) for part in (u + v, i * (u - v))]
+        return profile
+
+
+def taylor(coefficients: Sequence[Any], centre: Any, count: int) -> list[Any]:
+    """The first Taylor coefficients of a polynomial at `centre`, by repeated synthetic division."""
+    rest, found = list(coefficients), []
+    for _ in range(count):
+        for k in range(len(rest) - 2, -1, -1):
+            rest[k] = rest[k] + centre * rest[k + 1]
+        found.append(rest.pop(0) if rest else 0)
+    return found
+
+
+def quotient(above: Sequence[Any], below: Sequence[Any]) -> list[Any]:
+    """The power series above / below, to the length of `above`."""
+    found: list[Any] = []
+    for k, c in enumerate(above):
+        found.append((c - sum(below[k - j] * found[j] for j in range(k))) / below[0])
+    return found
+
+
+def principal_part(lift: Lift, L: Sequence[sp.Expr], root: Any, multiplicity: int, count: int, over: Any = None) -> list[Any]:
+    """The coefficients of r^j exp(root r) in the residue of exp(z r) / (L(z) g(z)), at a pole of order `count`.
+
+    `over` is the series of g at the root, without its leading zero.
+    """
+    series = quotient([lift(sp.S.One)] + [0] * (count - 1), taylor([*map(lift, L)], root, multiplicity + count)[multiplicity:])
+    series = quotient(series, over) if over else series
+    return [series[count - 1 - j] / factorial(j) for j in range(count)]
+
+
+def root_of(lift: Lift, mode: Mode, turn: int) -> Any:
+    return lift(mode.alpha) + (turn * lift(sp.I) * lift(mode.beta) if mode.beta != 0 else 0)
+
+
+class ConstantSpace(Space):
+    def __init__(self, penalty: Penalty, samples: Sequence[Values]) -> None:
+        self.L, (self.a, self.b) = penalty.L.coefficients, span(penalty)
+        self.polynomial = penalty.L.symbol(z / sp.I)
+        infinite = [(end, side) for end, side in ((self.a, -1), (self.b, 1)) if end.is_infinite]
+        self.modes = modes(self.polynomial, signed=bool(infinite))
+        origin = next((end for end in (self.a, self.b) if not end.is_infinite), sp.S.Zero)
+        self.basis = Exponentials(self.modes, origin)
+        self.functions = self.basis.functions
+        self.constants = tuple({root for mode in self.modes for root in mode.root.atoms(Root)})
+        # Of a neutral root, the lower half of the powers of x have a finite penalty.
+        self.excluded = {
+            end: frozenset(
+                i
+                for i, (mode, j, _) in enumerate(self.basis.labels)
+                if mode.side == side or (mode.side == 0 and 2 * j >= mode.multiplicity)
+            )
+            for end, side in infinite
+        }
+        for mode in self.modes if infinite else ():
+            if mode.side and mode.multiplicity % 2 == 0 and not all(sign(mode.alpha, v) for v in samples):
+                raise UnsupportedError(
+                    f"the root {mode.root} is imaginary for some values of the parameters only, and the null space "
+                    "changes with it; give them values"
+                )
+
+    def jets(self, lift: Lift, point: sp.Expr, count: int) -> np.ndarray:
+        return self.basis.jets(lift, point, count)
+
+    def profile(self, lift: Lift) -> list[Any]:
+        """e(r): the residues of exp(z r) / L(z) left of the imaginary axis, and half of those on it."""
+
+        def residue(mode: Mode, turn: int) -> list[Any]:
+            n = mode.multiplicity
+            if mode.side > 0:
+                return [0] * n
+            return [c / (2 + mode.side) for c in principal_part(lift, self.L, root_of(lift, mode, turn), n, n)]
+
+        return self.basis.residues(lift, residue)
+
+    def coupling(self, lift: Lift) -> np.ndarray:
+        return self.basis.translation(self.profile(lift))
+
+    def particular(self, weight: sp.Expr) -> sp.Expr:
+        for _, _, rate in exponential_terms(weight):
+            decays = {self.a: sp.re(rate).is_positive, self.b: sp.re(rate).is_negative}
+            if not all(decays[end] for end in self.excluded):
+                raise NoKernelError(
+                    f"the integral of f with the weight {weight} over an unbounded domain is not bounded by the penalty"
+                )
+        return undetermined(self.L, weight)
+
+    def integral(self, integrand: sp.Expr) -> sp.Expr:
+        primitive = undetermined((sp.S.Zero, sp.S.One), integrand)
+        return sp.Add(*(unit * primitive.subs(x, end) for unit, end in ((1, self.b), (-1, self.a)) if not end.is_infinite))
+
+
+def exponential_terms(function: sp.Expr) -> list[tuple[sp.Expr, int, sp.Expr]]:
+    """(c, n, rate) for each term c x^n exp(rate x)."""
+    found = []
+    waves = function.replace(lambda e: e.func in (sp.sin, sp.cos, sp.sinh, sp.cosh) and e.has(x), lambda e: e.rewrite(sp.exp))
+    for term in sp.Add.make_args(expanded(waves)):
+        c, n, rate = sp.S.One, 0, sp.S.Zero
+        for factor in sp.Mul.make_args(sp.factor_terms(term)):
+            base, power = factor.as_base_exp()
+            if not factor.has(x):
+                c *= factor
+            elif base == x and power.is_Integer and power > 0:
+                n += int(power)
+            elif not base.has(x) and not power.diff(x).has(x):
+                c, rate = c * base ** power.subs(x, 0), rate + power.diff(x) * sp.log(base)
+            else:
+                raise UnsupportedError(f"the weight {function} is not made of polynomials, exp, sin and cos")
+        found.append((c, n, rate))
+    return found
+
+
+def undetermined(L: Sequence[sp.Expr], function: sp.Expr) -> sp.Expr:
+    """A solution of L p = function: exp(rate x) L(rate + D)^-1 x^n for each term."""
+    total = sp.S.Zero
+    for c, n, rate in exponential_terms(function):
+        series = [sp.expand(a) for a in taylor(L, rate, len(L) + n)]
+        skip = next(k for k, a in enumerate(series) if not is_zero(a))
+        inverse = quotient([sp.S.One] + [0] * n, series[skip:])
+        powers = sp.Add(*(a * sp.Rational(factorial(n), factorial(n - k + skip)) * x ** (n - k + skip) for k, a in enumerate(inverse)))
+        total += c * powers * sp.exp(rate * x)
+    return sp.expand_mul(total.as_real_imag()[0]) if total.has(sp.I) else total
