@@ -67,7 +67,7 @@ class Evaluator(ABC):
     def order(self, order: OrderLike, dimension: int) -> Order:
         """`order` as a multi-index, refused if the kernel's functions lack that derivative."""
         index = multi_index(order, dimension)
-        if sum(index) > self.smoothness:
+        if any(index) and sum(index) > self.smoothness:
             raise InputError(
                 f"a derivative of order {sum(index)} is past the kernel's smoothness: "
                 f"its functions have derivatives up to order {self.smoothness:g}"

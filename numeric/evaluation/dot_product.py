@@ -8,7 +8,7 @@ import numpy as np
 
 from .fused import Fused
 from .loops import DOT, POWER, Recipe
-from .region import Array, Order
+from .region import Array, Order, Region
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Polynomial(Fused):
     gamma: float
     coef0: float
     degree: int
+    region: Region = Region()
 
     @property
     def recipe(self) -> Recipe:

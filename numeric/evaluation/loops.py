@@ -13,8 +13,9 @@ import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
-from .region import Array
+Array = NDArray[np.floating]
 
 SQUARED_DISTANCE, DOT, DISTANCE, ARC = range(4)  # metrics
 EXPONENTIAL, POWER, TABLE = range(3)  # shapes: b exp(a u), (a u + b)^c, table(min(a u, b))

@@ -10,7 +10,7 @@ where T(n, j) = r^(2j - n) g_j(r) stays bounded at r = 0 as far as the kernel is
 from abc import abstractmethod
 from dataclasses import dataclass
 from itertools import product
-from math import factorial, prod
+from math import comb, prod
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from .region import Array, Order, Region
 
 def pairings(n: int, k: int) -> int:
     """The number of ways to pick k disjoint pairs out of n things."""
-    return factorial(n) // (factorial(k) * factorial(n - 2 * k) * 2**k)
+    return comb(n, 2 * k) * prod(range(1, 2 * k, 2))
 
 
 class Radial(Fused):

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array = NDArray[np.floating]
+from .loops import Array, arcs
+
 Order = tuple[int, ...]
 
 OFF_SPHERE = 1e-8
 EPSILON = 2.0**-52
+LARGEST = 1e150  # so that squared distances cannot overflow
 
 
 class InputError(ValueError):
@@ -26,13 +28,27 @@ class Region:
     period: tuple[float, float] | None = None  # the nearest float, and what is left over
     sphere: bool = False
 
+    @property
+    def diameter(self) -> float:
+        """The largest distance between two points: the chord on the sphere, the shorter arc on a circle."""
+        return 2.0 if self.sphere else self.period[0] / 2 if self.period else self.ends[1] - self.ends[0]
+
     def points(self, X: ArrayLike) -> Array:
         points = self._shaped(_real(X))
-        if not np.isfinite(points).all():
-            row = np.flatnonzero(~np.isfinite(points).all(axis=1))[0]
-            cause = "NaN" if np.isnan(points[row]).any() else "infinity"
+        if not -LARGEST <= points.min(initial=0) <= points.max(initial=0) <= LARGEST:
+            row = np.flatnonzero(~(np.abs(points) <= LARGEST).all(axis=1))[0]
+            size = np.abs(points[row]).max()
+            cause = "NaN" if np.isnan(size) else "infinity" if np.isinf(size) else f"a value beyond {LARGEST}"
             raise InputError(f"the points contain {cause}, first in row {row}")
         return self._inside(points)
+
+    def reduced(self, x: Array) -> Array:
+        """The coordinates x, on a circle brought to [0, period)."""
+        if self.period is None:
+            return x
+        near, (period, rest) = np.empty(len(x)), self.period
+        arcs(0.0, -x, self.period, near)
+        return np.where((x >= 0) & (x < period), x, np.where(near < 0, near + rest + period, near))
 
     def _shaped(self, points: Array) -> Array:
         if self.dimension == 1 and points.ndim == 1:

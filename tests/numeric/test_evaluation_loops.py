@@ -38,7 +38,7 @@ def test_sweeps_agree_with_numpy(name, n, d):
 
 
 def test_the_inlined_exponential_is_right_over_its_whole_range():
-    r = np.r_[np.linspace(0, 26, 5000), 1e3, 1e200]
+    r = np.r_[np.linspace(0, 26, 5000), 1e3, 1e140]
     with np.errstate(over="ignore"):
         np.testing.assert_allclose(gaussian(1).matrix([[0]], r[:, None])[0], np.exp(-r * r), rtol=6e-16)
 
