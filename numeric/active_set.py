@@ -1,0 +1,112 @@
+"""The exact finish: solve the optimality conditions on a guessed active set, and repair the guess.
+
+A bound row has u at an end of its box or at the kink 0, and so infinite noise. A free row must have the
+residual that its u asks for. It gets a little noise about its present u, a proximal step, so that a
+singular Gram matrix leaves u where it was, inside the box, in the directions that do not matter.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import qr
+
+from .algebra import Algebra, Array, spread_rows
+from .objective import Objective, Optimum
+
+
+class ActiveSet(NamedTuple):
+    u: Array
+    free: Array
+    fitted: Array
+    damping: Array  # the proximal noise, if the row is free
+
+    @classmethod
+    def at(cls, algebra: Algebra, objective: Objective, start: Optimum) -> "ActiveSet":
+        low, high = objective.loss.box(objective.y)
+        u = start.beta / objective.c
+        u = np.where(u <= low * (1 - 1e-12), low, np.where(u >= high * (1 - 1e-12), high, u))
+        least, most = objective.loss.residuals(objective.y, u)
+        return cls(u, least == most, start.fitted, np.full(len(u), 1e-10 * algebra.scale))
+
+
+def finish(algebra: Algebra, objective: Objective, guess: ActiveSet, rounds: int = 16) -> Optimum | None:
+    """The best feasible point found from the guess, if any."""
+    loss, y, c = objective.loss, objective.y, objective.c
+    low, high = loss.box(y)
+    u, free, fitted, damping = guess
+    side = np.where(u < 0, -1.0, 1.0)  # which piece a free row is on
+    typical = np.median(damping[free]) if free.any() else 1e-6 * damping.min()
+    damping = np.where(free, damping, np.minimum(damping, 1e3 * typical))
+    unit = min(np.max(np.abs(c * u)) + objective.spread / algebra.scale, np.max(c * (high - low)))
+    best = None
+    for _ in range(rounds):
+        noise = loss.ridge / c + np.maximum(damping, 8 * algebra.resolution)
+        target = np.where(free, y - side * loss.epsilon - loss.ridge * u, fitted)
+        loose, anchors = _undetermined(algebra, free)
+        noise[~free] = np.inf
+        noise[anchors] = algebra.scale
+        factor, load = algebra.factor(noise), c * u
+        solution = factor.solve(target, load)
+        if len(anchors):
+            if np.max(np.abs(solution.beta - load)[anchors]) > 1e-12 * (np.abs(load).sum() + unit):
+                break  # the bound rows break T' beta = 0
+            shift = _centre(loose, y - solution.fitted, *loss.residuals(y, u), free)
+            solution = factor.solve(target + shift, load)
+        fitted = solution.fitted
+        u = np.where(free, solution.beta / c, u)
+
+        floor = np.where(side > 0, 0.0, low) if loss.epsilon else low
+        ceiling = np.where(side < 0, 0.0, high) if loss.epsilon else high
+        margin = np.minimum(1e-14 * unit / c, 1e-10 * (ceiling - floor))
+        under, over = free & (u <= floor + margin), free & (u >= ceiling - margin)
+        u = np.where(under, floor, np.where(over, ceiling, u))
+        least, most = loss.residuals(y, u)
+        up, down = (y - fitted - most) / objective.spread, (least - y + fitted) / objective.spread
+        excess = np.maximum(up, down)
+        violation, left = float(np.maximum(excess.max(), 0)), under | over
+        rounding = objective.rounding(algebra, c * u)
+        objective.report(f"active set: {np.count_nonzero(free)} free rows, violation {violation:.2e}")
+        if not np.isfinite(violation):
+            break
+        if not left.any():
+            stalled = best is not None and best[0] / 2 < violation <= rounding
+            if best is None or violation < best[0]:
+                best = violation, u, solution
+            if stalled or violation <= max(rounding / 100, objective.tol / 1000 * (algebra.n > 2000)):
+                break
+        entered = ~free & (excess > rounding)
+        side = np.where(entered & (u == 0), np.where(up > 0, 1.0, -1.0), np.where(entered, np.sign(u), side))
+        if not (left.any() or entered.any()):
+            damping = damping / 1000
+        free = free & ~left | entered
+    if best is None:
+        return None
+    violation, u, solution = best
+    return Optimum(c * u, solution.fitted, objective.gap(solution.fitted, u), violation, solution.function())
+
+
+def _undetermined(algebra: Algebra, free: Array) -> tuple[Array, Array]:
+    """The null functions that vanish on the free rows, at all rows; and as many rows that determine them."""
+    rows = np.flatnonzero(free)
+    nothing = np.empty((algebra.n, 0)), np.empty(0, np.intp)
+    if not algebra.p:
+        return nothing
+    size = np.max(np.abs(algebra.null(spread_rows(algebra.n, 64))))
+    for some in rows[spread_rows(len(rows), 64)], rows:
+        T = np.vstack([algebra.null(some), np.zeros((algebra.p, algebra.p))])
+        _, values, directions = np.linalg.svd(T, full_matrices=False)
+        if values[-1] > 1e-11 * size:
+            return nothing
+    loose = algebra.null(slice(None)) @ directions[values <= 1e-11 * size].T  # pyright: ignore
+    return loose, qr(loose.T, mode="r", pivoting=True)[1][: loose.shape[1]]
+
+
+def _centre(loose: Array, residual: Array, least: Array, most: Array, free: Array) -> Array:
+    """Move along each undetermined null function to the midpoint of the interval that is optimal."""
+    shift = np.zeros(len(residual))
+    for v in loose.T:
+        rows = ~free & (np.abs(v) > 1e-9 * np.max(np.abs(v)))
+        ends = np.array([residual - shift - most, residual - shift - least])[:, rows] / v[rows]
+        first, last = ends.min(axis=0).max(), ends.max(axis=0).min()
+        shift += v * ((first + last) / 2 if np.isfinite(last - first) else np.clip(0, first, last))
+    return shift

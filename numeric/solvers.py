@@ -1,0 +1,118 @@
+"""Minimise an objective over a kernel's algebra: one solve, Newton's method, or an interior point."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from .algebra import Algebra, Array
+from .errors import FitError
+from .losses import Logistic, Loss
+from .objective import Objective, Optimum
+
+
+def minimise(algebra: Algebra, objective: Objective, start: Optimum | None = None) -> Optimum:
+    """The minimiser, or a ConvergenceError. `start` has a feasible beta, from a nearby lam."""
+    if objective.loss.name == "squared":
+        return objective.accept(algebra, _least_squares(algebra, objective))
+    if objective.lam == 0:
+        return _without_loss(algebra, objective)
+    if isinstance(objective.loss, Logistic):
+        return objective.accept(algebra, _newton(algebra, objective, objective.loss, start))
+    from .interior import interior_point
+
+    return objective.accept(algebra, interior_point(algebra, objective, start))
+
+
+def _least_squares(algebra: Algebra, objective: Objective) -> Optimum:
+    noise = objective.lam / objective.weights
+    beta, fitted, function = algebra.factor(noise).solve(objective.y)
+    defect = objective.y - fitted
+    defect -= noise * beta
+    violation = float(np.maximum(defect.max(), -defect.min())) / objective.spread
+    defect *= defect
+    return Optimum(beta, fitted, float(objective.weights @ defect), violation, function())
+
+
+def _without_loss(algebra: Algebra, objective: Objective) -> Optimum:
+    """The limit lam -> 0: the smoothest function whose loss is zero."""
+    loss = objective.loss
+    if isinstance(loss, Logistic):
+        raise FitError("the logistic loss is never zero, so it has no minimiser at lam=0")
+    if not (loss.classifies or loss.epsilon):
+        return minimise(algebra, replace(objective, loss=Loss("squared", ridge=0.5)))
+    # A piecewise linear loss is an exact penalty: the fit stops changing once no coefficient is at C.
+    exact = replace(objective, loss=replace(loss, ridge=0.0, high=1.0), weights=np.ones(algebra.n))
+    for power in range(3, 25, 3):
+        lam = algebra.scale / objective.spread / 10.0**power
+        optimum = minimise(algebra, replace(exact, lam=lam))
+        if 2 * lam * np.max(np.abs(optimum.beta)) < 0.999:
+            return optimum
+    raise FitError("lam=0 asks for zero loss, which no function of this kernel reaches; raise lam")
+
+
+def _newton(algebra: Algebra, objective: Objective, loss: Logistic, start: Optimum | None) -> Optimum:
+    """Damped Newton steps, each a weighted least-squares fit."""
+    y, c = objective.y, objective.c
+
+    def value(beta: Array, g: Array) -> float:
+        return float(c @ loss.value(y, g) + beta @ g / 2)
+
+    beta, g = np.zeros(len(y)), np.zeros(len(y))
+    if start is not None:  # its beta was rescaled, so g no longer goes with it
+        noise = newton_noise(loss, c, start.fitted)
+        warm = algebra.factor(noise).solve(start.fitted, start.beta)
+        if value(warm.beta, warm.fitted) < value(beta, g):
+            beta, g = warm.beta, warm.fitted
+    change = gap = math.inf
+    for iteration in range(100):
+        new = algebra.factor(newton_noise(loss, c, g)).solve(g, c * loss.dual(y, g))
+        previous, change = change, float(np.max(np.abs(new.fitted - g) / np.maximum(1, np.abs(g))))
+        gap = objective.gap(new.fitted, y * np.clip(y * new.beta / c, 0, 1))
+        objective.report(f"Newton step {iteration}: change {change:.2e}, gap {gap:.2e}")
+        allowed = objective.allowed(algebra, new.beta)
+        if change <= min(allowed, 1e-8) or previous / 2 < change <= allowed or change**2 <= 1e-20:
+            return Optimum(new.beta, new.fitted, gap, min(change, allowed), new.function())
+        step, before = 1.0, value(beta, g)
+        while (
+            change * step > 1e-2
+            and value(beta + step * (new.beta - beta), g + step * (new.fitted - g)) > before
+        ):
+            step /= 2
+        beta, g = beta + step * (new.beta - beta), g + step * (new.fitted - g)
+        if algebra.p and _separated_for_free(algebra, y, g):
+            raise FitError(
+                "a function of the kernel's null space separates the classes, so the logistic loss has no "
+                "minimiser; use the hinge loss, or a penalty with a smaller null space"
+            )
+    raise objective.failure(change, gap)
+
+
+def _separated_for_free(algebra: Algebra, y: Array, g: Array) -> bool:
+    """Whether the part of g in the null space classifies every point."""
+    if np.any(y * g <= 0):
+        return False
+    T = algebra.null(slice(None))
+    return bool(np.all(y * (T @ np.linalg.lstsq(T, g)[0]) > 1e-9 * np.max(np.abs(g))))
+
+
+def newton_noise(loss: Logistic, c: Array, g: Array) -> Array:
+    """The noise of the least-squares problem that matches the loss to second order at g."""
+    curvature = loss.curvature(g)
+    return 1 / (c * np.maximum(curvature, max(1e-14 * curvature.max(), 1e-100)))
+
+
+def degrees_of_freedom(algebra: Algebra, objective: Objective, optimum: Optimum) -> float:
+    """The trace of the smoother; for other losses, of the weighted one that agrees with the fit locally."""
+    loss, y = objective.loss, objective.y
+    if objective.lam == 0:
+        return float(np.count_nonzero(optimum.beta) if loss.classifies or loss.epsilon else algebra.n)
+    if isinstance(loss, Logistic):
+        return float(algebra.factor(newton_noise(loss, objective.c, optimum.fitted)).leverages().sum())
+    low, high = loss.box(y)
+    u = optimum.beta / objective.c
+    free = (u > low * (1 - 1e-12)) & (u < high * (1 - 1e-12)) & ((u != 0) | (loss.epsilon == 0))
+    if not loss.ridge:
+        return float(max(np.count_nonzero(free), algebra.p))
+    noise = loss.ridge / objective.c
+    return float(algebra.factor(np.where(free, noise, 1e12 * (noise + algebra.scale))).leverages().sum())
