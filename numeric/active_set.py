@@ -22,9 +22,7 @@ class ActiveSet(NamedTuple):
 
     @classmethod
     def at(cls, algebra: Algebra, objective: Objective, start: Optimum) -> "ActiveSet":
-        low, high = objective.loss.box(objective.y)
-        u = start.beta / objective.c
-        u = np.where(u <= low * (1 - 1e-12), low, np.where(u >= high * (1 - 1e-12), high, u))
+        u = objective.dual(start.beta)
         least, most = objective.loss.residuals(objective.y, u)
         return cls(u, least == most, start.fitted, np.full(len(u), 1e-10 * algebra.scale))
 

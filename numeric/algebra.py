@@ -89,10 +89,14 @@ class Algebra(ABC):
     def scale(self) -> float:
         """Roughly the mean eigenvalue of Gamma off the null space: the unit of noise."""
         rows = spread_rows(self.n, 32 + 2 * self.p)
-        gamma, Q = self.block(rows), np.linalg.qr(self.null(rows))[0]
-        trace = np.trace(gamma) - np.sum(Q * (gamma @ Q))
-        size = np.max(np.abs(gamma))
-        return float(trace / len(rows) if trace > 1e-13 * size else size or 1.0)
+        return mean_eigenvalue(self.block(rows), self.null(rows))
+
+
+def mean_eigenvalue(gamma: Array, T: Array) -> float:
+    """That of gamma projected off T; or, if rounding is all that the projection leaves, gamma's size."""
+    Q, size = np.linalg.qr(T)[0], np.max(np.abs(gamma))
+    trace = np.trace(gamma) - np.sum(Q * (gamma @ Q))
+    return float(trace / len(gamma) if trace > 1e-13 * size else size or 1.0)
 
 
 def spread_rows(n: int, most: int) -> Array:

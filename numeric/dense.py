@@ -111,7 +111,7 @@ class _Cholesky(Factor):
         self.rows = slice(None) if finite.all() else np.flatnonzero(finite)
         self.noise, self.Q = noise[self.rows], dense.Q[self.rows]
         # Noise below the resolution may leave the matrix indefinite; `solve` then refines the jitter away.
-        for self.jitter in np.array([0, 0.25, 4, 100, 1e4]) * (dense.resolution or EPSILON):
+        for self.jitter in np.array([0, 0.25, 4, 100, 1e4, 1e6, 1e8]) * (dense.resolution or EPSILON):
             matrix = dense.A.copy() if finite.all() else dense.A[np.ix_(finite, finite)]
             matrix.flat[:: len(matrix) + 1] += self.noise + self.jitter
             if (upper := cholesky(matrix)) is not None:

@@ -48,6 +48,11 @@ class Objective:
     def spread(self) -> float:
         return 1.0 if self.loss.classifies else spread(self.y, self.weights)
 
+    def dual(self, beta: Array) -> Array:
+        """u = beta / c, put back on the ends of the box that the division has rounded it off."""
+        u, (low, high) = beta / self.c, self.loss.box(self.y)
+        return np.where(u <= low * (1 - 1e-14), low, np.where(u >= high * (1 - 1e-14), high, u))
+
     def gap(self, fitted: Array, u: Array) -> float:
         return float(self.weights @ self.loss.gap(self.y, fitted, u))
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .algebra import Algebra, Array
+from .algebra import Algebra, Array, mean_eigenvalue, spread_rows
 from .dense import Dense
 from .errors import FitError
 from .evaluation import Evaluator, evaluator
@@ -60,6 +60,12 @@ class Problem:
     def release(self) -> None:
         """Let go of the matrices. They are made again if they are needed."""
         self._algebras = {}
+
+    @property
+    def scale(self) -> float:
+        """As an algebra's, without making one."""
+        X = self.design.X[spread_rows(len(self.design.X), 32 + 2 * self.design.p)]
+        return mean_eigenvalue(self.design.evaluator.matrix(X), self.design.free(X))
 
     @cached_property
     def ties(self) -> tuple[Array, Array] | None:

@@ -1,6 +1,7 @@
 """Minimise an objective over a kernel's algebra: one solve, Newton's method, or an interior point."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -71,7 +72,7 @@ def _newton(algebra: Algebra, objective: Objective, loss: Logistic, start: Optim
         gap = objective.gap(new.fitted, y * np.clip(y * new.beta / c, 0, 1))
         objective.report(f"Newton step {iteration}: change {change:.2e}, gap {gap:.2e}")
         allowed = objective.allowed(algebra, new.beta)
-        if change <= min(allowed, 1e-8) or previous / 2 < change <= allowed or change**2 <= 1e-20:
+        if change <= min(allowed, 1e-8) or previous / 2 < change <= allowed:
             return Optimum(new.beta, new.fitted, gap, min(change, allowed), new.function())
         step, before = 1.0, value(beta, g)
         while (
@@ -102,17 +103,19 @@ def newton_noise(loss: Logistic, c: Array, g: Array) -> Array:
     return 1 / (c * np.maximum(curvature, max(1e-14 * curvature.max(), 1e-100)))
 
 
-def degrees_of_freedom(algebra: Algebra, objective: Objective, optimum: Optimum) -> float:
-    """The trace of the smoother; for other losses, of the weighted one that agrees with the fit locally."""
+def degrees_of_freedom(
+    leverages: Callable[[Array], Array], p: int, objective: Objective, optimum: Optimum
+) -> float:
+    """The trace of the smoother; for other losses, of the weighted one that agrees with the fit locally.
+
+    `leverages` maps a vector of noise to the smoother's diagonal, and p counts the free functions.
+    """
     loss, y = objective.loss, objective.y
     if objective.lam == 0:
-        return float(np.count_nonzero(optimum.beta) if loss.classifies or loss.epsilon else algebra.n)
+        return float(max(np.count_nonzero(optimum.beta), p) if loss.classifies or loss.epsilon else len(y))
     if isinstance(loss, Logistic):
-        return float(algebra.factor(newton_noise(loss, objective.c, optimum.fitted)).leverages().sum())
-    low, high = loss.box(y)
-    u = optimum.beta / objective.c
-    free = (u > low * (1 - 1e-12)) & (u < high * (1 - 1e-12)) & ((u != 0) | (loss.epsilon == 0))
+        return float(leverages(newton_noise(loss, objective.c, optimum.fitted)).sum())
+    least, most = loss.residuals(y, objective.dual(optimum.beta))
     if not loss.ridge:
-        return float(max(np.count_nonzero(free), algebra.p))
-    noise = loss.ridge / objective.c
-    return float(algebra.factor(np.where(free, noise, 1e12 * (noise + algebra.scale))).leverages().sum())
+        return float(max(np.count_nonzero(least == most), p))
+    return float(leverages(loss.ridge / objective.c * np.where(least == most, 1, 1e12)).sum())

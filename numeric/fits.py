@@ -1,0 +1,200 @@
+"""From a problem and the rules for its loss and lam to a fit, one for each column of targets."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .algebra import Algebra, Array, Factor, Order, spread_rows
+from .errors import FitError
+from .expansion import Expansion
+from .losses import Loss, positive
+from .objective import Objective, Optimum
+from .routes import Problem
+from .selection import CRITERIA, Choice, Folds, Search
+from .smoothers import smoothers
+from .solvers import degrees_of_freedom
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How to fit: `lam` is a number or a criterion, and `edf`, if given, overrides it."""
+
+    loss: Callable[[Array, Array], Loss]
+    lam: float | str
+    tol: float
+    edf: float | None = None
+    noise_variance: float | None = None
+
+    def criterion(self, loss: Loss) -> str:
+        if isinstance(self.lam, str) and self.lam not in CRITERIA:
+            raise FitError(f"lam must be a number or one of {', '.join(CRITERIA)}, not {self.lam!r}")
+        named = self.lam if isinstance(self.lam, str) else "gcv"
+        if loss.name == "squared":
+            return "gcv" if named == "cv" and self.edf is not None else named
+        if named in ("reml", "loo") or self.edf is not None:
+            raise FitError(f"reml, loo and edf need the squared loss; for the {loss.name} loss use 'cv'")
+        return "cv"
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One fitted function: `offset` plus the optimum for y - offset. Rows are in the problem's order."""
+
+    problem: Problem
+    objective: Objective
+    offset: float
+    choice: Choice
+    optimum: Optimum
+    given_variance: float | None
+
+    def __call__(self, Z: Array, order: Order = None) -> Array:
+        values = self.optimum.function(Z, order)
+        return values if any(order or ()) else values + self.offset
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in self.__dict__.items() if name != "_factors"}
+
+    @property
+    def norm2(self) -> float:
+        return max(float(self.optimum.beta @ self.optimum.fitted), 0.0)
+
+    @cached_property
+    def edf(self) -> float:
+        if self.choice.edf is not None:
+            return self.choice.edf
+        if (
+            self.objective.lam == 0
+            and self.objective.loss.name == "squared"
+            and self.problem.ties is not None
+        ):
+            return float(len(self.problem.ties[0]))
+        edf = degrees_of_freedom(self._leverages, self.problem.design.p, self.objective, self.optimum)
+        self.problem.release()
+        return edf
+
+    def _leverages(self, noise: Array) -> Array:
+        return self.problem.run(lambda algebra: algebra.factor(noise).leverages())
+
+    @cached_property
+    def free_coef(self) -> Array:
+        """The coefficients of the kernel's null space, and last the intercept."""
+        design, function, beta = self.problem.design, self.optimum.function, self.optimum.beta
+        if isinstance(function, Expansion):
+            d = function.null_coef
+        else:
+            rows = spread_rows(len(beta), 64 + 2 * design.p)
+            rows = rows if design.at(rows).is_determined() else np.arange(len(beta))
+            rest = self.optimum.fitted[rows] - design.evaluator.product(design.X[rows], design.X, beta)
+            d = np.linalg.lstsq(design.free(design.X[rows]), rest)[0]
+        null_space = design.evaluator.null_space
+        coef = np.append(design.basis.to_symbolic @ d[: len(null_space)], d[-1] if design.intercept else 0.0)
+        constants = [(j, float(t)) for j, t in enumerate(null_space) if not t.free_symbols]
+        j, size = constants[0] if constants else (-1, 1.0)
+        coef[j] += self.offset / size
+        return coef
+
+    @property
+    def noise_variance(self) -> float:
+        """As given, or else RSS / (n - edf)."""
+        objective = self._least_squares()
+        if self.given_variance is not None:
+            return self.given_variance
+        rss, left = objective.weights @ (objective.y - self.optimum.fitted) ** 2, len(objective.y) - self.edf
+        return float(rss / left) if left > 1e-9 else 0.0
+
+    def deviation(self, Z: Array, order: Order = None) -> Array:
+        """The posterior standard deviation of g, under the prior covariance (noise variance / lam) G."""
+        objective = self._least_squares()
+        free = self.edf if objective.lam == 0 else len(objective.y)
+        if self.given_variance is None and free <= self.problem.design.p:
+            raise FitError("the null space alone fits these data, so they say nothing of the noise variance")
+        if objective.lam:
+            amplitude = self.noise_variance / objective.lam
+        else:  # the restricted maximum-likelihood estimate
+            amplitude = self.norm2 / (self.edf - self.problem.design.p)
+
+        def variance(algebra: Algebra) -> Array:
+            if algebra not in self._factors:
+                noise = objective.lam / objective.weights
+                inner = algebra if objective.lam else getattr(algebra, "inner", algebra)
+                self._factors.clear()
+                self._factors[algebra] = inner.factor(noise[: inner.n])
+            return self._factors[algebra].variance(Z, order)
+
+        return np.sqrt(amplitude * self.problem.run(variance))
+
+    @cached_property
+    def _factors(self) -> dict[Algebra, Factor]:
+        return {}
+
+    def _least_squares(self) -> Objective:
+        if self.objective.loss.name != "squared":
+            raise FitError(f"a posterior needs the squared loss, not the {self.objective.loss.name} loss")
+        return self.objective
+
+
+def _objectives(problem: Problem, Y: Array, weights: Array, rule: Rule) -> list[tuple[Objective, float]]:
+    """Each row of Y as an objective whose lam is still to be set, and the offset taken off it."""
+    pairs = []
+    for y in Y:
+        loss = rule.loss(y, weights)
+        centred = problem.constant_is_free and not loss.classifies
+        offset = float(y[0] + weights @ (y - y[0]) / weights.sum()) if centred else 0.0
+        pairs.append((Objective(loss, y - offset, weights, 1.0, rule.tol, problem.report), offset))
+    return pairs
+
+
+def _choices(problem: Problem, objectives: list[Objective], rule: Rule) -> list[Choice]:
+    """lam for each objective, with its score."""
+    criterion = rule.criterion(objectives[0].loss)
+    if criterion == "cv":
+        folds = (Folds(problem, objective) for objective in objectives)
+        return [fold.best() if isinstance(rule.lam, str) else fold.at(rule.lam) for fold in folds]
+
+    def choose(algebra: Algebra) -> list[Choice]:
+        paths = smoothers(algebra, objectives[0].weights, criterion)
+        searches = [Search(algebra, o, paths(o.y), criterion, rule.noise_variance) for o in objectives]
+        if rule.edf is not None:
+            return [search.with_edf(positive("edf", rule.edf)) for search in searches]
+        return [search.best() if isinstance(rule.lam, str) else search.at(rule.lam) for search in searches]
+
+    return problem.run(choose)
+
+
+def score(problem: Problem, Y: Array, weights: Array, rule: Rule) -> float:
+    """How well a kernel does at its best lam, on a scale on which outputs add whatever their units."""
+    objectives = [objective for objective, _ in _objectives(problem, Y, weights, rule)]
+    if rule.lam == 0 and rule.edf is None:  # GCV has no meaning for an interpolant, but the likelihood has
+        if objectives[0].loss.name != "squared":
+            raise FitError("a kernel's parameters can be fitted at lam=0 only with the squared loss")
+        least = problem.run(lambda algebra: max(100 * algebra.resolution, 1e-18 * algebra.scale))
+        lam = least * weights.max()
+        choices = problem.run(
+            lambda a: [
+                Search(a, o, smoothers(a, weights, "reml")(o.y), "reml", None).at(lam) for o in objectives
+            ]
+        )
+        train(problem, Y, weights, rule)  # a kernel that cannot interpolate is refused
+        return sum(choice.score for choice in choices) / len(weights)
+    choices = _choices(problem, objectives, rule)
+    if rule.lam == "reml":
+        return sum(choice.score for choice in choices) / len(weights)
+    return sum(math.log(max(choice.score, 1e-300)) for choice in choices)
+
+
+def train(problem: Problem, Y: Array, weights: Array, rule: Rule) -> list[Fit]:
+    """A fit for each row of Y."""
+    pairs = _objectives(problem, Y, weights, rule)
+    if isinstance(rule.lam, str) or rule.edf is not None:
+        choices = _choices(problem, [objective for objective, _ in pairs], rule)
+    else:
+        choices = [Choice(rule.lam)] * len(pairs)
+    fits = []
+    for (objective, offset), choice in zip(pairs, choices, strict=True):
+        objective = replace(objective, lam=float(choice.lam))
+        fits.append(Fit(problem, objective, offset, choice, problem.minimise(objective), rule.noise_variance))
+    problem.release()
+    return fits
