@@ -1,0 +1,173 @@
+"""Two fitted functions meet: how far apart they are, and how far rounding alone could put them.
+
+A backward stable solver returns the exact minimiser for data that are off by its rounding errors. Those are
+bounded from the stated accuracy of the Gram matrix, and carried to the probes by the inverse of side A's
+optimality conditions. Nothing that side B returns enters the tolerance, so no fault there can widen it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+
+from ..numeric.errors import ConvergenceError
+from ..numeric.evaluation import evaluator
+from .losses import Loss
+from .machine import Machine, Task, ball_smoother
+from .matrices import Array
+from .primal import Minimiser, conditions, inverted, minimise, polish
+from .routes import Build
+from .verdict import CAP, decide
+
+__all__ = ["Meeting", "meet"]
+
+GRAM = 1e-13  # the accuracy of `gram`, relative to its largest entry
+SOLVER = 1e-11  # the violation of the optimality conditions that `fit_kernel` may leave, over y's spread
+FLOAT = 2.0**-50  # a few roundings: of the values compared, and in the choice of a loss's piece
+FINEST = 2  # the last level of side A
+
+
+def balanced(task: Task) -> tuple[Loss, float]:
+    """The loss and lam, both times a power of two that makes the multipliers as large as the residuals."""
+    loss = task.loss
+    weight = 1.0 if loss.curvature else 2.0 ** np.round(np.log2(max(np.std(loss.y), 1e-6 * loss.size)))
+    return replace(loss, weight=weight), task.lam * weight
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """Side A's minimiser at the probes, followed by the data; with `free` unpenalised functions expected."""
+
+    minimiser: Minimiser
+    points: Array
+    free: int
+
+    @cached_property
+    def rows(self) -> Array:
+        smoother, n = self.minimiser.smoother, len(self.minimiser.v)
+        return np.r_[smoother.at(self.points[:-n]), smoother.hat]
+
+    @cached_property
+    def values(self) -> Array:
+        return self.minimiser.through(self.rows)
+
+    @cached_property
+    def linearised(self) -> list[tuple[Array, Array, Array, Array]]:
+        """a, b, the pseudo-inverse and the open directions; first with the rows on a kink held, then freed."""
+        A = self.minimiser
+        sides = [A.loss.pieces(A.v, A.u + shift * CAP * A.loss.size) for shift in (-1, 1)]
+        held = np.where(sides[0] % 2 == 1, sides[1], sides[0])
+        freed = np.where(sides[0] == sides[1], sides[0], 1)
+        slopes = (A.loss.equations(A.v, pieces)[:2] for pieces in (held, freed))
+        return [(a, b, *inverted(conditions(A.hat, a, b))) for a, b in slopes]
+
+    @cached_property
+    def open(self) -> tuple[Array, Array]:
+        """What the conditions leave open: null functions, and changes of beta that leave the fit alone."""
+        directions, rows = self.linearised[0][3], self.rows.astype(float)
+        if not directions.size:
+            return rows[:, :0], rows[:, :0]
+        _, sigma, Vt = np.linalg.svd(self.minimiser.hat @ directions, full_matrices=False)
+        functions = rows @ directions @ Vt.T
+        return functions[:, sigma > 0.5], functions[:, sigma <= 0.5]
+
+    @cached_property
+    def projector(self) -> Array:
+        """Removes the null functions that the data leave open."""
+        Q = np.linalg.qr(self.open[0])[0]
+        return np.eye(len(Q)) - Q @ Q.T
+
+    def distance(self, values: Array) -> float:
+        """From other values at the points. Where the null part is open, theirs need only be optimal too."""
+        A, gap = self.minimiser, np.abs(self.projector @ (values - self.values))
+        defect = np.abs(A.loss.defect(values[-len(A.v) :], A.u)) if self.open[0].size else 0.0
+        return float(np.nan_to_num(max(np.max(gap), np.max(defect)), nan=np.inf)) / A.loss.size
+
+    def tolerance(self, in_values: float, in_multipliers: float) -> float:
+        """The distance that errors of these sizes, in each value and multiplier, and side A's own can cause."""
+        A, rows = self.minimiser, self.rows.astype(float)
+        if self.open[0].shape[1] > self.free:
+            return np.inf
+        size = max(A.loss.size, np.max(np.abs(self.values)))
+        in_values += A.smoother.error * np.sum(np.abs(A.u)) + FLOAT * size
+        in_multipliers += FLOAT * np.max(np.abs(A.u))
+        carried = [
+            np.abs(self.projector @ rows @ inverse) @ (a * in_values + b * in_multipliers + A.residual)
+            for a, b, inverse, _ in self.linearised
+        ]
+        direct = np.sum(np.abs(self.projector), axis=1) * in_values
+        loose = np.sum(np.abs(self.projector @ self.open[1]), axis=1) * np.linalg.norm(A.u)
+        return float(np.max(np.max(carried, axis=0) + direct + loose) + np.max(A.residual)) / A.loss.size
+
+
+@dataclass(frozen=True, eq=False)
+class Meeting:
+    """The outcome, with the two functions that were compared. `remarks` are sentences for the verdict."""
+
+    distance: float
+    tolerance: float
+    reference: Reference
+    other: Callable[[Array], Array]
+    solver: str
+    remarks: tuple[str, ...]
+
+
+def meet(build: Build, task: Task, svm: Machine | None, probes: Array) -> Meeting:
+    """Compare side A with the fit of `svm`; and in high precision, if floats cannot decide or there is none."""
+    (loss, lam), points = balanced(task), np.r_[probes, task.X]
+
+    @cache
+    def side_a(level: int) -> Reference:
+        return Reference(minimise(build(task.X, lam, level), loss), points, len(task.free))
+
+    def judged(
+        other: Callable[[Array], Array], tolerance: Callable[[Reference], float], solver: str
+    ) -> Meeting:
+        """Side A is refined until it agrees or has settled; its last move then counts as an error."""
+        values, level = other(points), 0
+        while True:
+            A = side_a(level)
+            distance, rounding = A.distance(values), tolerance(A)
+            drift = A.distance(side_a(level - 1).values) if level and distance > rounding else 0.0
+            if distance <= rounding or level and drift <= rounding or level == FINEST:
+                return Meeting(distance, rounding + drift, A, other, solver, (_OPEN,) * bool(A.open[0].size))
+            level += 1
+
+    def in_floats(A: Reference) -> float:
+        largest, u = np.max(np.abs(evaluator(task.kernel).matrix(points, task.X))), np.abs(A.minimiser.u)
+        size = max(loss.size, np.max(np.abs(A.values)))
+        return A.tolerance(GRAM * (largest * np.sum(u) / lam + size) + SOLVER * spread, SOLVER * np.max(u))
+
+    def in_balls(solved: Task, *remarks: str) -> Meeting:
+        (own_loss, own_lam), start = balanced(solved), side_a(0).minimiser
+        precise = polish(ball_smoother(solved, own_lam), own_loss, start.v + start.u)
+        left = float(np.max(precise.residual))
+        meeting = judged(precise, lambda A: A.tolerance(left, left), _BALLS)
+        return replace(meeting, remarks=(*meeting.remarks, *remarks))
+
+    if svm is None:
+        return in_balls(task)
+    spread = float(np.ptp(loss.y))
+    try:
+        fit = svm(task)
+    except ConvergenceError:
+        if in_floats(side_a(0)) <= CAP:  # floats would have done
+            raise
+        return in_balls(task, "The problem is so ill-conditioned that the solver in floats declined it.")
+    meeting = judged(
+        fit, in_floats, f"Side B is greenkern's SVM solver ({fit.task.solver} route) with the kernel."
+    )
+    if decide(meeting.distance, meeting.tolerance) != "inconclusive":
+        return meeting
+    floats = (
+        f"the solver's fit was within {meeting.distance:.1e}, but rounding allowed {meeting.tolerance:.1e}"
+    )
+    return in_balls(fit.task, f"Floats could not decide: {floats}.")
+
+
+_BALLS = "Side B is the expansion in the kernel, solved in ball arithmetic with the same polish."
+_OPEN = (
+    "The data leave part of the null function open, so the fits are compared modulo that part, "
+    "and side B's is checked to be optimal too."
+)

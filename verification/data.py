@@ -1,0 +1,162 @@
+"""Points and targets for a check, drawn from a seed at the kernel's own scale."""
+
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from scipy.linalg import null_space
+
+from ..numeric.evaluation import evaluator
+from ..symbolic.domains import Circle, Domain, Interval, Sphere
+from ..symbolic.errors import GreenkernError
+from ..symbolic.kernel import Kernel
+from ..symbolic.symbols import generic_values
+from .losses import LABELLED, Loss
+from .machine import Task
+from .matrices import Array
+from .primal import rough_start
+from .routes.spectral import first_bend
+
+__all__ = ["make_task", "probe_points", "sample_points", "valuations"]
+
+MAX_POINTS = 300  # side A is dense, and in high precision
+PROBES = 12
+
+
+def valuations(kernel: Kernel, seed: int, count: int) -> list[tuple[dict, Kernel]]:
+    """The kernel at `count` generic values of its parameters, among those at which it exists."""
+    if not kernel.parameters:
+        return [({}, kernel)]
+    found, refusal = [], None
+    for attempt in range(40):
+        values = generic_values(kernel.parameters, seed % 3 + 2 * attempt)
+        try:
+            found.append((values, kernel.subs(values)))
+        except GreenkernError as error:
+            refusal = error
+        if len(found) == count:
+            break
+    if not found:
+        raise GreenkernError(f"no generic values of the parameters suit ({refusal}); give them with subs")
+    return found
+
+
+def length_scale(kernel: Kernel) -> float:
+    """A distance over which the kernel changes: from where its symbol leaves its first power law, or 2."""
+    bend = None if kernel.family in ("formula", "variable") else first_bend(kernel.penalty.symbol)
+    return 1.5 / bend if bend else 2.0
+
+
+def sample_points(domain: Domain, n: int, rng: Generator, length: float = 2.0, marks: Any = ()) -> Array:
+    """n points of the domain. If it is much longer than `length`, they gather at its ends and at `marks`."""
+    if isinstance(domain, Sphere):
+        points = rng.normal(size=(n, 3))
+        return points / np.linalg.norm(points, axis=1)[:, None]
+    if domain.dimension > 1:
+        return rng.uniform(-1, 1, (n, domain.dimension)) * length / np.sqrt(domain.dimension)
+    low, high = _limits(domain)
+    even = (np.arange(n) + rng.uniform(0.15, 0.85, n)) / n
+    if high - low <= 4 * length:
+        return rng.permutation(low + (high - low) * even)[:, None]
+    centres = np.resize([*(end for end in (low, high) if np.isfinite(end)), *marks] or [0.0], n)
+    first, last = np.maximum(centres - length, low), np.minimum(centres + length, high)
+    return rng.permutation(first + (last - first) * even)[:, None]
+
+
+def _limits(domain: Domain) -> tuple[float, float]:
+    return (
+        (0.0, float(domain.period))
+        if isinstance(domain, Circle)
+        else (float(domain.sizes[0]), float(domain.sizes[1]))
+    )
+
+
+def kernel_points(kernel: Kernel, n: int, rng: Generator, stretch: float = 1.0) -> Array:
+    """n points that feel the kernel's length scale, its boundary and its constraints."""
+    functionals = (
+        () if kernel.family == "formula" else (*kernel.penalty.where, *(q.of for q in kernel.penalty.plus))
+    )
+    marks = [float(at) for c in functionals for _, _, at in c.points]
+    return sample_points(kernel.domain, n, rng, stretch * length_scale(kernel), marks)
+
+
+def probe_points(domain: Domain, X: Array, rng: Generator) -> Array:
+    """Points off the data: among them, close to some of them, and a little beyond them."""
+    if isinstance(domain, Sphere):
+        spread = sample_points(domain, PROBES, rng)
+    else:
+        width = np.ptp(X, axis=0).max() or 1.0
+        low, high = X.min(axis=0) - width / 8, X.max(axis=0) + width / 8
+        if isinstance(domain, Interval):
+            low, high = np.maximum(low, _limits(domain)[0]), np.minimum(high, _limits(domain)[1])
+        even = rng.permuted(np.tile(np.linspace(0.005, 0.995, PROBES), (X.shape[1], 1)), axis=1).T
+        spread = low + (high - low) * even
+    near = X[rng.integers(len(X), size=4)]
+    near = near + (spread[:4] - near) * np.array([[0.1], [0.03], [1e-2], [1e-3]])
+    points = np.r_[spread[: PROBES - 4 * (X.shape[1] > 1)], near]
+    return points / np.linalg.norm(points, axis=1)[:, None] if isinstance(domain, Sphere) else points
+
+
+def make_task(
+    kernel: Kernel,
+    X: Any,
+    y: Any,
+    name: str,
+    lam: float | None,
+    rng: Generator,
+    intercept: bool,
+    **options: Any,
+) -> Task:
+    """The problem to check. What was left out is drawn until zero, free and bound coefficients all occur."""
+    functions, p = evaluator(kernel), len(kernel.null_space) + intercept
+    if X is None and y is not None:
+        raise GreenkernError("y was given without X")
+    X = functions.points(kernel_points(kernel, 10 + p + p // 2, rng) if X is None else X)
+    if not 0 < len(X) <= MAX_POINTS:
+        raise GreenkernError(
+            f"a check takes 1 to {MAX_POINTS} points, not {len(X)}; pass a sample of the data"
+        )
+    if y is not None and (y := np.array(y, float)).shape != (len(X),):
+        raise GreenkernError(f"expected y of shape ({len(X)},), got {y.shape}")
+    if lam is not None and not 0 < lam < np.inf:
+        raise GreenkernError(f"lam = 1/(2C) must be positive and finite, not {lam}")
+
+    gram, T = functions.matrix(X), np.c_[functions.null_basis(X)(X), np.ones((len(X), int(intercept)))]
+    Q = null_space(T.T) if p else np.eye(len(X))
+    sigma, U = np.linalg.eigh(Q.T @ gram @ Q) if Q.size else (np.zeros(0), np.zeros((0, 0)))
+    sigma, U = np.maximum(sigma, 0), Q @ U
+    scale = float(np.sum(sigma)) / len(X)
+    scale = scale if scale > 1e-13 * np.max(np.abs(gram)) else float(np.max(np.abs(gram))) or 1.0
+
+    def draw() -> tuple[int, Task]:
+        signal = U @ (np.sqrt(sigma / scale) * rng.normal(size=len(sigma))) + T @ rng.normal(size=p) / (2 + p)
+        targets = y if y is not None else signal + rng.normal(size=len(X)) / 2
+        if y is None and name in LABELLED:
+            targets = np.where(np.argsort(np.argsort(targets)) < len(X) // 2, -1.0, 1.0)
+        spread = float(np.std(targets) or np.max(np.abs(targets))) or 1.0
+        given = {key: value for key, value in options.items() if value is not None}
+        defaults = {"epsilon": spread * rng.uniform(0.1, 0.4), "delta": spread * rng.uniform(0.1, 0.5)}
+        loss = Loss(name, targets, **defaults | given)
+        weight = lam or scale * 10 ** rng.uniform(-1.3, 0) / (1 if loss.curvature else spread)
+        hat = np.eye(len(X)) - (U * (weight / (sigma + weight))) @ U.T
+        return _variety(hat, loss), Task(kernel, X, loss, float(weight), intercept)
+
+    best = draw()
+    for _ in range(15):
+        if best[0] == 0:
+            break
+        best = max(best, draw(), key=lambda drawn: drawn[0])
+    return best[1]
+
+
+def _variety(hat: Array, loss: Loss) -> int:
+    """Minus the number of kinds of coefficient that this loss can have, but this fit has not."""
+    if loss.name == "squared":
+        return 0
+    v, u = rough_start(hat, loss)
+    if loss.name == "logistic":
+        return -int(np.max(np.abs(v)) > 12)  # the null space may separate the classes
+    pieces = loss.pieces(v, u)
+    zero = (pieces == 0) | (loss.name in LABELLED) & (pieces * loss.y < 0)
+    kinds = np.where(zero, 0, np.abs(pieces))
+    return min(len(set(kinds)) - (3 if loss.tube or loss.name == "hinge" else 2), 0)

@@ -1,0 +1,47 @@
+"""Matrices of balls. NumPy arrays of objects slice well, and flint's matrices multiply and solve."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import arb, arb_mat
+from numpy.typing import NDArray
+
+from ..symbolic.balls import evaluator
+
+Array = NDArray[Any]
+
+
+def matrix(array: Array) -> arb_mat:
+    """A two-dimensional array of floats or balls, exactly."""
+    return arb_mat(*array.shape, array.ravel().tolist())
+
+
+def objects(balls: arb_mat) -> Array:
+    return np.array(balls.entries(), object).reshape(balls.nrows(), balls.ncols())
+
+
+def exactly(array: Array) -> Array:
+    """Floats as balls of radius zero; balls stay as they are."""
+    return np.array([arb(value) for value in array.ravel().tolist()], object).reshape(array.shape)
+
+
+def solved(A: Array, B: Array) -> Array:
+    """The inverse of A times B. Raises ZeroDivisionError if the balls cannot show A to be regular."""
+    return objects(matrix(A).solve(matrix(B)))
+
+
+def times(A: Array, vector: Array) -> Array:
+    return objects(matrix(A) * matrix(vector[:, None]))[:, 0]
+
+
+def radius(balls: Array) -> float:
+    """The largest radius; infinite if an entry is undefined."""
+    return max((float(b.rad()) if b.is_finite() else np.inf for b in exactly(balls).flat), default=0.0)
+
+
+def values_at(functions: Sequence[sp.Expr], coordinates: Sequence[sp.Symbol], Z: Array) -> Array:
+    """Formulas at the rows of Z, one column each."""
+    rows = (evaluator(dict(zip(coordinates, z, strict=True))) for z in Z.tolist())
+    return np.array([[of(f).real for f in functions] for of in rows], object).reshape(len(Z), len(functions))
