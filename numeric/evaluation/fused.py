@@ -78,11 +78,12 @@ class Fused(Evaluator):
         Zt = Z.T.copy()
 
         def strip(i: int, stop: int, vt: Array | None, out: Array) -> None:
-            i, j = loops.sweep(self.recipe, X, Zt, i, 0, stop, lower, vt, out)
+            buffer = np.empty(HEIGHT * WIDTH)
+            i, j = loops.sweep(self.recipe, X, Zt, buffer, i, 0, stop, lower, vt, out)
             while i < stop:
                 tile = self._shape(self._metric(X[i : min(i + HEIGHT, stop)], Z[j : j + WIDTH]))
                 _deliver(tile, i, j, vt, out, lower)
-                i, j = loops.sweep(self.recipe, X, Zt, i, j + WIDTH, stop, lower, vt, out)
+                i, j = loops.sweep(self.recipe, X, Zt, buffer, i, j + WIDTH, stop, lower, vt, out)
 
         return strip
 

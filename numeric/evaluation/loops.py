@@ -7,6 +7,7 @@ numba's cache does not notice a change in another.
 """
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,11 +24,14 @@ EXPONENTIAL, POWER, TABLE = range(3)  # shapes: b exp(a u), (a u + b)^c, table(m
 HEIGHT, WIDTH = 16, 256  # of a tile
 SPLIT_BITS = 5
 SPLIT = 1 << SPLIT_BITS  # rows of a table for each octave
-TERMS = 8  # coefficients in a row
+TERMS = LANES = 8  # coefficients in a row, and rows evaluated at once
 
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
-summing = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
-exact = njit(cache=True, nogil=True, error_model="numpy", fastmath=False)
+# Without numba's runtime, views count no references, on whose counters threads would queue.
+_jit: Any = partial(njit, cache=True, nogil=True, error_model="numpy", fastmath={"contract"}, _nrt=False)
+compiled = _jit()
+allocating = _jit(_nrt=True)
+summing = _jit(fastmath={"contract", "reassoc"})
+exact = _jit(fastmath=False)
 
 
 class Recipe(NamedTuple):
@@ -152,7 +156,7 @@ def _exponential(u: Array, a: float, b: float) -> None:
         u[j] = b * value * _float((_bits(shifted) << 52) + _ONE) if z > -700.0 else 0.0
 
 
-@compiled
+@allocating
 def _power(u: Array, a: float, b: float, c: float) -> None:
     for j in range(len(u)):
         u[j] = a * u[j] + b
@@ -169,28 +173,79 @@ def _power(u: Array, a: float, b: float, c: float) -> None:
                 base[j] *= base[j]
 
 
+@intrinsic
+def _polynomials(_: Any, rows: Any, picked: Any, t: Any, start: Any) -> Any:
+    """For LANES values of j from `start`: t[j] = the polynomial rows[picked[j]] at t[j].
+
+    Compilers would gather the coefficients one by one. Here each row is one load, and Estrin's scheme,
+    c[0::2] + t c[1::2] and so on with t^2, folds them all at once.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def load(argument: int, offset: Any, kind: Any) -> tuple[Any, Any]:
+            data = context.make_array(signature.args[argument])(context, builder, args[argument]).data
+            pointer = builder.bitcast(builder.gep(data, [offset]), kind.as_pointer())
+            return builder.load(pointer, align=8), pointer
+
+        def pick(first: Any, second: Any, places: Any) -> Any:
+            mask = ir.Constant(ir.VectorType(ir.IntType(32), len(places)), list(places))
+            return builder.shuffle_vector(first, second, mask)
+
+        integer, vector = ir.IntType(64), ir.VectorType(ir.DoubleType(), LANES)
+        picked = [load(1, builder.add(args[3], integer(j)), integer)[0] for j in range(LANES)]
+        parts = [load(0, builder.mul(row, integer(TERMS)), vector)[0] for row in picked]
+        power, target = load(2, args[3], vector)
+        while len(parts) > 1:
+            folded = []
+            for k in range(len(parts) // 2):
+                even, odd = (pick(parts[2 * k], parts[2 * k + 1], range(i, 2 * LANES, 2)) for i in (0, 1))
+                own = pick(power, power, [(k * LANES + j) * 2 // len(parts) for j in range(LANES)])
+                folded.append(
+                    builder.fadd(even, builder.fmul(own, odd, flags=["contract"]), flags=["contract"])
+                )
+            parts, power = folded, builder.fmul(power, power)
+        builder.store(parts[0], target, align=8)
+
+    return types.void(rows, picked, t, types.int64), generate
+
+
 @compiled
+def _descend(rows: Array, row: int, t: float) -> float:
+    while math.isnan(rows[row, 0]) and rows[row, 1]:
+        part = math.floor((t + 0.5) * SPLIT)
+        row, t = int(rows[row, 1]) + part, (t + 0.5) * SPLIT - part - 0.5
+    value = 0.0
+    for n in range(TERMS - 1, -1, -1):
+        value = value * t + rows[row, n]
+    return value
+
+
+@allocating
 def look_up(u: Array, a: float, b: float, octaves: Any, rows: Array) -> bool:
-    """Replace u by table(min(a u, b)), or by NaN where the table has a gap; False if it had one.
+    """Replace u >= 0 by table(min(a u, b)), or by NaN where the table has a gap; False if it had one.
 
     The exponent and leading bits of the argument pick a row, a polynomial in the remaining bits.
     A row that starts with NaN is split further: its next entry is the first of its SPLIT parts.
     """
-    complete = True
-    for j in range(len(u)):
-        bits = _bits(min(a * u[j], b))
-        row = np.uint64(octaves[np.uint64(bits >> 52)] + ((bits >> (52 - SPLIT_BITS)) & (SPLIT - 1)))
-        t = _float(((bits << SPLIT_BITS) & ((1 << 52) - 1)) | _ONE) - 1.5
-        while math.isnan(rows[row, 0]):
-            if rows[row, 1] == 0:
-                complete = False
-                break
-            part = math.floor((t + 0.5) * SPLIT)
-            row, t = np.uint64(rows[row, 1] + part), (t + 0.5) * SPLIT - part - 0.5
-        value = rows[row, TERMS - 1]
-        for n in range(TERMS - 2, -1, -1):
-            value = value * t + rows[row, n]
-        u[j] = value
+    complete, picked, t, values = True, np.zeros(WIDTH, np.int64), np.zeros(WIDTH), np.zeros(WIDTH)
+    for start in range(0, len(u), WIDTH):
+        part = u[start : start + WIDTH]
+        for j in range(len(part)):
+            bits = _bits(min(a * part[j], b))
+            picked[j] = bits >> (52 - SPLIT_BITS)
+            values[j] = t[j] = _float(((bits << SPLIT_BITS) & ((1 << 52) - 1)) | _ONE) - 1.5
+        for j in range(len(part)):
+            picked[j] = octaves[(picked[j] >> SPLIT_BITS) & 2047] + (picked[j] & (SPLIT - 1))
+        for j in range(0, len(part), LANES):
+            _polynomials(rows, picked, values, j)
+        split = 0
+        for j in range(len(part)):
+            part[j] = values[j]
+            split += math.isnan(values[j])
+        for j in range(len(part) if split else 0):
+            if math.isnan(part[j]):
+                part[j] = _descend(rows, picked[j], t[j])
+                complete &= not math.isnan(part[j])
     return complete
 
 
@@ -236,13 +291,21 @@ def multiply(tile: Array, i: int, j: int, vt: Array, out: Array, lower: bool) ->
 
 @compiled
 def sweep(
-    recipe: Recipe, X: Array, Zt: Array, i: int, j: int, stop: int, lower: bool, vt: Array, out: Array
+    recipe: Recipe,
+    X: Array,
+    Zt: Array,
+    buffer: Array,
+    i: int,
+    j: int,
+    stop: int,
+    lower: bool,
+    vt: Array | None,
+    out: Array,
 ) -> tuple[int, int]:
     """Go through the tiles from (i, j) to row `stop`: store them in `out` if vt is None, else multiply.
 
     Returns the corner of the first tile that a table cannot give yet, or a row past the end.
     """
-    buffer = np.empty(HEIGHT * WIDTH)
     while i < stop:
         height = min(HEIGHT, stop - i)
         end = min(i + height, Zt.shape[1]) if lower else Zt.shape[1]
