@@ -1,10 +1,11 @@
 """Closed forms: the linear algebra redone exactly, and the shortest way to write the result."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,8 @@ class Coefficient(Atom):
         if (key, ctx.prec) not in system.solutions:
             parameters = system.conditions.penalty.parameters
             system.solutions[key, ctx.prec] = system.in_balls(dict(zip(parameters, values, strict=True)))
-        return acb(system.solutions[key, ctx.prec][name.name == "n"][int(i), int(j)])
+        (M, N), pivots = system.solutions[key, ctx.prec], system.layout.pivots
+        return acb(N[int(i), int(j)] if name.name == "n" else M[pivots[int(i)], pivots[int(j)]])
 
     def _eval_is_commutative(self) -> bool:
         return True
@@ -57,7 +59,9 @@ class Coefficient(Atom):
         return f"{self.args[1]}_{self.args[2] + 1}_{self.args[3] + 1}"
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
-        return f"{self.args[1].name}_{{{self.args[2] + 1},{self.args[3] + 1}}}" + (f"^{{{exp}}}" if exp else "")
+        return f"{self.args[1].name}_{{{self.args[2] + 1},{self.args[3] + 1}}}" + (
+            f"^{{{exp}}}" if exp else ""
+        )
 
 
 @lru_cache(maxsize=32)
@@ -113,15 +117,13 @@ def profile(waves: Exponentials, series: Callable[[Lift], list[Any]], values: An
         if not any(u.has(Root) for u in terms):
             parts = [c * field(u) for c, u in zip(series(field), terms, strict=True)]
             keys = [(mode.alpha**2, mode.beta) for mode, _, _ in waves.labels]
-            groups = [sum(part for part, own in zip(parts, keys, strict=True) if own == key) for key in dict.fromkeys(keys)]
+            groups = [
+                sum(part for part, own in zip(parts, keys, strict=True) if own == key)
+                for key in dict.fromkeys(keys)
+            ]
             if (best := shortest(_sums([[sum(parts)], groups] if len(groups) > 1 else [groups]))) is not None:
                 return best
-    # A sum over the roots. SymPy would spell out the real parts, at great length.
-    coefficients = [sp.sympify(c) for c in series(lambda e: e)]
-    return sp.Add(*(
-        (sp.re(c, evaluate=False) if c.has(sp.I) and mode.beta != 0 else c) * u
-        for c, u, (mode, _, _) in zip(coefficients, terms, waves.labels, strict=True)
-    ))
+    return sp.Add(*(c * u for c, u in zip(series(lambda e: e), terms, strict=True)))  # a sum over the roots
 
 
 def _sums(ways: Sequence[Sequence[Fraction]]) -> Iterator[sp.Expr]:
@@ -165,6 +167,18 @@ def functions(system: System) -> list[sp.Expr]:
     return psi
 
 
+def linear_system(system: System) -> list[sp.Matrix]:
+    """A, R and M, with A M = R, over the functions that are needed."""
+    field, pivots = _field(system, system.assemble), system.layout.pivots
+    A = system.assemble(field)[np.ix_(system.layout.rows, pivots)]
+    M = system.solved(field, field.solve)[0][np.ix_(pivots, pivots)]
+    found = [[[shortened(field.of(entry)) for entry in row] for row in matrix] for matrix in (A, A @ M, M)]
+    entries = [entry for matrix in found for row in matrix for entry in row]
+    if None in entries or sum(map(sp.count_ops, entries)) > LONGEST:
+        raise TooLong
+    return [sp.Matrix(matrix) for matrix in found]
+
+
 def _in_y(functions: Any) -> np.ndarray:
     return np.array([u.xreplace({x: y}) for u in functions], dtype=object)
 
@@ -174,17 +188,26 @@ def corrected_form(form: Corrected) -> Closed:
     E, psi = free_space(system), functions(system)
     written: list[Closed] = []
     with suppress(TooLong):
-        written = sorted(_written_out(system, E, psi), key=lambda closed: sp.count_ops(closed.expr))
-    pivots = system.layout.pivots
-    implicit = sp.Add(*(
-        psi[i] * sp.Add(*(_coefficient(system, "c", *sorted((i, j))) * psi[j].xreplace({x: y}) for j in pivots))
-        for i in pivots
-    ))
-    short = [closed for closed in written if sp.count_ops(closed.expr) <= LONGEST]
-    return _checked(form, [*short, Closed(E.expr + implicit, E.branch + implicit)])
+        written = sorted(
+            _written_out(system, E, psi),
+            key=lambda closed: sp.count_ops(closed.expr.xreplace({r: sp.Abs(x - y)})),
+        )
+    short = (closed for closed in written if sp.count_ops(closed.expr) <= LONGEST)
+    return _checked(form, chain(short, _implicit(system, E, psi)))
 
 
-def _checked(form: Any, candidates: list[Closed]) -> Closed:
+def _implicit(system: System, E: Closed, psi: list[sp.Expr]) -> Iterator[Closed]:
+    u = [psi[i] for i in system.layout.pivots]
+    v = _in_y(u)
+    rows = (
+        sp.Add(*(_coefficient(system, "c", *sorted((i, j))) * v[j] for j in range(len(u))))
+        for i in range(len(u))
+    )
+    correction = sp.Add(*(left * row for left, row in zip(u, rows, strict=True)))
+    yield Closed(E.expr + correction, E.branch + correction)
+
+
+def _checked(form: Any, candidates: Iterable[Closed]) -> Closed:
     for closed in candidates:
         if agrees(form, closed.expr.xreplace({r: sp.Abs(x - y)})):
             return closed
@@ -219,10 +242,16 @@ def _written_out(system: System, E: Closed, psi: list[sp.Expr]) -> Iterator[Clos
 
 
 def _for_any_order(branch: sp.Expr) -> sp.Expr:
-    """Min and Max in place of x and y, except in the parts that are symmetric."""
+    """Min and Max in place of x and y, except in parts that are symmetric or depend on the distance."""
     if branch == branch.xreplace({x: y, y: x}):
         return branch
-    if branch.is_Add or branch.is_Mul:
-        swapped = {part.xreplace({x: y, y: x}) for part in branch.args}
-        return branch.func(*(part if part in swapped else _for_any_order(part) for part in branch.args))
-    return branch.xreplace(ORDERED) if branch.has(x) != branch.has(y) or not branch.args else branch.func(*map(_for_any_order, branch.args))
+    if not (branch.has(x) and branch.has(y)):
+        return branch.xreplace(ORDERED)
+    if (
+        branch.is_Add
+        and (slope := branch.coeff(y)) == -branch.coeff(x)
+        and not (rest := branch - slope * y + slope * x).has(x, y)
+    ):
+        return slope * r + rest
+    swapped = {part.xreplace({x: y, y: x}) for part in branch.args} if branch.is_Add or branch.is_Mul else ()
+    return branch.func(*(part if part in swapped else _for_any_order(part) for part in branch.args))

@@ -63,7 +63,9 @@ def is_ordinary(penalty: Penalty, end: sp.Expr) -> bool:
     if end.is_infinite:
         return False
     values = [c.subs(x, end) for c in penalty.L.coefficients]
-    return not any(v.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.AccumBounds) for v in values) and not is_zero(values[-1])
+    return not any(v.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.AccumBounds) for v in values) and not is_zero(
+        values[-1]
+    )
 
 
 def reduced(matrix: sp.Matrix) -> tuple[sp.Matrix, tuple[int, ...]]:
@@ -200,5 +202,7 @@ def natural_conditions(penalty: Penalty) -> tuple[Functional, ...]:
         whole = Functional.collected([*forces, *plus.points], plus.density)
         points = sorted(whole.points, key=lambda term: -term[1])
         lead = points[0][0]
-        found.append(Functional(tuple((sp.factor(c / lead), k, at) for c, k, at in points), whole.density / lead))
+        found.append(
+            Functional(tuple((sp.factor(c / lead), k, at) for c, k, at in points), whole.density / lead)
+        )
     return tuple(found)

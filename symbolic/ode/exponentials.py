@@ -23,12 +23,17 @@ class Exponentials:
 
     def __init__(self, modes: Sequence[Mode], origin: sp.Expr = sp.S.Zero) -> None:
         self.modes, self.origin = modes, origin
-        self.labels = [(mode, j, odd) for mode in modes for j in range(mode.multiplicity)
-                       for odd in range(1 + (mode.beta != 0))]
+        self.labels = [
+            (mode, j, odd)
+            for mode in modes
+            for j in range(mode.multiplicity)
+            for odd in range(1 + (mode.beta != 0))
+        ]
         self.index = {(mode.alpha, mode.beta, j, odd): i for i, (mode, j, odd) in enumerate(self.labels)}
         u = x - origin
         self.functions = tuple(
-            u**j * sp.exp(mode.alpha * u) * (sp.sin if odd else sp.cos)(mode.beta * u) for mode, j, odd in self.labels
+            u**j * sp.exp(mode.alpha * u) * (sp.sin if odd else sp.cos)(mode.beta * u)
+            for mode, j, odd in self.labels
         )
 
     def jets(self, lift: Lift, point: sp.Expr, count: int) -> np.ndarray:
@@ -38,7 +43,9 @@ class Exponentials:
             for i, (mode, j, odd) in enumerate(self.labels):
                 above, pair = rows[k - 1], mode.beta != 0
                 value = lift(mode.alpha) * above[i] + (j * above[i - 1 - pair] if j else 0)
-                rows[k, i] = value + (lift(mode.beta) * (above[i - 1] if odd else -above[i + 1]) if pair else 0)
+                rows[k, i] = value + (
+                    lift(mode.beta) * (above[i - 1] if odd else -above[i + 1]) if pair else 0
+                )
         return rows
 
     def translation(self, profile: Sequence[Any]) -> np.ndarray:
@@ -50,19 +57,27 @@ class Exponentials:
             for i in range(n + 1):
                 for left, right, unit in pairs:
                     row = self.index[-mode.alpha, mode.beta, i, left]
-                    W[row, self.index[mode.alpha, mode.beta, n - i, right]] += unit * (-1) ** i * comb(n, i) * c
+                    W[row, self.index[mode.alpha, mode.beta, n - i, right]] += (
+                        unit * (-1) ** i * comb(n, i) * c
+                    )
         return W
 
     def residues(self, lift: Lift, residue: Any) -> list[Any]:
         """The coefficients of a sum over all roots, where residue(mode, +-1) gives those of r^j exp(root r)."""
         profile = []
         for mode in self.modes:
-            c = residue(mode, 1)
-            if mode.beta == 0:
-                profile += c
+            turn, i = mode.side or 1, lift(sp.I)
+            own = residue(mode, turn)
+            if isinstance(i, sp.Expr):  # to be printed, so without conjugates, and real parts left unexpanded
+                own = [sp.together(sp.expand(c)) for c in own]
+                pairs = [
+                    (2 * sp.re(c, evaluate=False), -2 * turn * sp.im(c, evaluate=False)) if c else (0, 0)
+                    for c in own
+                ]
             else:
-                i = lift(sp.I)
-                profile += [part for u, v in zip(c, residue(mode, -1), strict=True) for part in (u + v, i * (u - v))]
+                others = residue(mode, -turn) if mode.beta != 0 else own
+                pairs = [(u + v, turn * i * (u - v)) for u, v in zip(own, others, strict=True)]
+            profile += own if mode.beta == 0 else [c for pair in pairs for c in pair]
         return profile
 
 
@@ -84,17 +99,24 @@ def quotient(above: Sequence[Any], below: Sequence[Any]) -> list[Any]:
     return found
 
 
-def principal_part(lift: Lift, L: Sequence[sp.Expr], root: Any, multiplicity: int, count: int, over: Any = None) -> list[Any]:
+def principal_part(
+    lift: Lift, L: Sequence[sp.Expr], root: Any, multiplicity: int, count: int, over: Any = None
+) -> list[Any]:
     """The coefficients of r^j exp(root r) in the residue of exp(z r) / (L(z) g(z)), at a pole of order `count`.
 
     `over` is the series of g at the root, without its leading zero.
     """
-    series = quotient([lift(sp.S.One)] + [0] * (count - 1), taylor([*map(lift, L)], root, multiplicity + count)[multiplicity:])
+    series = quotient(
+        [lift(sp.S.One)] + [0] * (count - 1),
+        taylor([*map(lift, L)], root, multiplicity + count)[multiplicity:],
+    )
     series = quotient(series, over) if over else series
     return [series[count - 1 - j] / factorial(j) for j in range(count)]
 
 
 def root_of(lift: Lift, mode: Mode, turn: int) -> Any:
+    if mode.rate.has(Root) and turn == (mode.side or 1):
+        return turn * lift(mode.rate)
     return lift(mode.alpha) + (turn * lift(sp.I) * lift(mode.beta) if mode.beta != 0 else 0)
 
 
@@ -134,7 +156,9 @@ class ConstantSpace(Space):
             n = mode.multiplicity
             if mode.side > 0:
                 return [0] * n
-            return [c / (2 + mode.side) for c in principal_part(lift, self.L, root_of(lift, mode, turn), n, n)]
+            return [
+                c / (2 + mode.side) for c in principal_part(lift, self.L, root_of(lift, mode, turn), n, n)
+            ]
 
         return self.basis.residues(lift, residue)
 
@@ -152,13 +176,21 @@ class ConstantSpace(Space):
 
     def integral(self, integrand: sp.Expr) -> sp.Expr:
         primitive = undetermined((sp.S.Zero, sp.S.One), integrand)
-        return sp.Add(*(unit * primitive.subs(x, end) for unit, end in ((1, self.b), (-1, self.a)) if not end.is_infinite))
+        return sp.Add(
+            *(
+                unit * primitive.subs(x, end)
+                for unit, end in ((1, self.b), (-1, self.a))
+                if not end.is_infinite
+            )
+        )
 
 
 def exponential_terms(function: sp.Expr) -> list[tuple[sp.Expr, int, sp.Expr]]:
     """(c, n, rate) for each term c x^n exp(rate x)."""
     found = []
-    waves = function.replace(lambda e: e.func in (sp.sin, sp.cos, sp.sinh, sp.cosh) and e.has(x), lambda e: e.rewrite(sp.exp))
+    waves = function.replace(
+        lambda e: e.func in (sp.sin, sp.cos, sp.sinh, sp.cosh) and e.has(x), lambda e: e.rewrite(sp.exp)
+    )
     for term in sp.Add.make_args(expanded(waves)):
         c, n, rate = sp.S.One, 0, sp.S.Zero
         for factor in sp.Mul.make_args(sp.factor_terms(term)):
@@ -182,6 +214,11 @@ def undetermined(L: Sequence[sp.Expr], function: sp.Expr) -> sp.Expr:
         series = [sp.expand(a) for a in taylor(L, rate, len(L) + n)]
         skip = next(k for k, a in enumerate(series) if not is_zero(a))
         inverse = quotient([sp.S.One] + [0] * n, series[skip:])
-        powers = sp.Add(*(a * sp.Rational(factorial(n), factorial(n - k + skip)) * x ** (n - k + skip) for k, a in enumerate(inverse)))
+        powers = sp.Add(
+            *(
+                a * sp.Rational(factorial(n), factorial(n - k + skip)) * x ** (n - k + skip)
+                for k, a in enumerate(inverse)
+            )
+        )
         total += c * powers * sp.exp(rate * x)
     return sp.expand_mul(total.as_real_imag()[0]) if total.has(sp.I) else total

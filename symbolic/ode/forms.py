@@ -63,10 +63,10 @@ class Green(Semiseparable):
 
 
 def in_x_and_y(expr: sp.Expr) -> sp.Expr:
-    distance = sp.Abs(x - y)
-    # SymPy would turn |x - y|^3 into (x - y)^2 |x - y|.
-    with sp.evaluate(not any(power.base == r and power.exp.is_odd for power in expr.atoms(sp.Pow))):
-        return expr.xreplace({r: distance})
+    """With |x - y| for r. Left to itself, SymPy would turn |x - y|^3 into (x - y)^2 |x - y|."""
+    if any(power.base == r and power.exp.is_odd for power in expr.atoms(sp.Pow)):
+        return expr.func(*map(in_x_and_y, expr.args), evaluate=False)
+    return expr.xreplace({r: sp.Abs(x - y)})
 
 
 def form_of(penalty: Penalty) -> Any:
@@ -110,7 +110,9 @@ class Corrected(Green):
         u, v = (self.domain.reduced(c[0]) if isinstance(self.domain, Circle) else c[0] for c in (p, q))
         value = self.closed.expr.xreplace({x: u, y: v, r: abs(u - v)})
         if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
-            raise GreenkernError(f"the kernel's formula is singular at ({u}, {v}), an end where L is singular")
+            raise GreenkernError(
+                f"the kernel's formula is singular at ({u}, {v}), an end where L is singular"
+            )
         return value
 
 
@@ -123,14 +125,18 @@ class Stationary(Green):
         super().__init__(conditions, space)
         self.period = conditions.b if isinstance(self.domain, Circle) else None
         self.resonant = [mode for mode in space.modes if self._is_resonant(mode)]
-        modes = [mode._replace(multiplicity=mode.multiplicity + (mode in self.resonant)) for mode in space.modes]
+        modes = [
+            mode._replace(multiplicity=mode.multiplicity + (mode in self.resonant)) for mode in space.modes
+        ]
         if conditions.functionals and not any(mode.root == 0 for mode in modes):
             modes.insert(0, Mode(sp.S.Zero, sp.S.Zero, 1, 0))
         self.waves = Exponentials(modes)
 
     def _is_resonant(self, mode: Mode) -> bool:
         """Whether the mode is periodic."""
-        return self.period is not None and is_zero(mode.alpha) and is_zero(sp.sin(mode.beta * self.period / 2))
+        return (
+            self.period is not None and is_zero(mode.alpha) and is_zero(sp.sin(mode.beta * self.period / 2))
+        )
 
     @cached_property
     def null_space(self) -> tuple[sp.Expr, ...]:
@@ -167,7 +173,9 @@ class Stationary(Green):
         turns = lift(sp.cos(phase)) + turn * lift(sp.I) * lift(sp.sin(phase))
         growth = lift(sp.exp(mode.alpha * self.period)) * turns
         gap = [1 - growth, *(-growth * p**k / factorial(k) for k in range(1, n + 1))]
-        return principal_part(lift, self.space.L, root_of(lift, mode, turn), own.multiplicity, n, gap[own in self.resonant :])
+        return principal_part(
+            lift, self.space.L, root_of(lift, mode, turn), own.multiplicity, n, gap[own in self.resonant :]
+        )
 
     @cached_property
     def mean_shift(self) -> sp.Expr:
@@ -203,4 +211,6 @@ class Stationary(Green):
 
     def value(self, p: Point, q: Point) -> sp.Expr:
         gap = p[0] - q[0]
-        return self.closed.expr.xreplace({r: self.domain.reduced(gap) if isinstance(self.domain, Circle) else abs(gap)})
+        return self.closed.expr.xreplace(
+            {r: self.domain.reduced(gap) if isinstance(self.domain, Circle) else abs(gap)}
+        )

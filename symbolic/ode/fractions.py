@@ -98,7 +98,13 @@ class Field:
             self._collect(expression, seen)
         # Roots come first, outer before inner, so that division by their relations lowers their degree.
         self.generators = sorted(
-            self.units, key=lambda g: (not self._is_root(g), -sp.count_ops(g.base or 0), sp.default_sort_key(g[1]), str(g[0]))
+            self.units,
+            key=lambda g: (
+                not self._is_root(g),
+                -sp.count_ops(g.base or 0),
+                sp.default_sort_key(g[1]),
+                str(g[0]),
+            ),
         )
         self.ring = fmpq_mpoly_ctx.get(("g", len(self.generators)), "lex")
         self.variables = dict(zip(self.generators, self.ring.gens(), strict=True))
@@ -151,7 +157,11 @@ class Field:
         return half / self(sp.I) if e.func is sp.sin else half
 
     def of(self, value: Any) -> Fraction:
-        return value if isinstance(value, Fraction) else Fraction(self, self.ring.constant(0) + value, self.ring.constant(1))
+        return (
+            value
+            if isinstance(value, Fraction)
+            else Fraction(self, self.ring.constant(0) + value, self.ring.constant(1))
+        )
 
     def spend(self, work: int, terms: int) -> None:
         self.work += work + 50
@@ -169,7 +179,9 @@ class Field:
         rows = np.vectorize(lambda entry: self.of(entry).reduced(), otypes=[object])(rows)
         for j in range(n):
             live = [i for i in range(n) if not rows[i, j].above.is_zero()]
-            pivot = min((i for i in live if i >= j), key=lambda i: sum(len(entry.above) for entry in rows[i, j:n]))
+            pivot = min(
+                (i for i in live if i >= j), key=lambda i: sum(len(entry.above) for entry in rows[i, j:n])
+            )
             rows[pivot] = rows[pivot] / rows[pivot, j]
             for i in set(live) - {pivot}:
                 rows[i, j:] -= rows[pivot, j:] * rows[i, j]

@@ -16,6 +16,7 @@ class Mode(NamedTuple):
     beta: sp.Expr
     multiplicity: int
     side: int  # the sign of the real part
+    rate: sp.Expr = sp.S.Zero  # |alpha| + i beta, as it was found
 
     @property
     def root(self) -> sp.Expr:
@@ -37,10 +38,10 @@ def modes(polynomial: sp.Expr, signed: bool) -> list[Mode]:
         for rate in _rates(c, signed):
             alpha, beta = real_parts(rate)
             if alpha == 0:
-                beta = -beta if _is_negative(beta) else beta
-                found.append(Mode(alpha, beta, count, 0))
+                unit = -1 if _is_negative(beta) else 1
+                found.append(Mode(alpha, unit * beta, count, 0, unit * rate))
             elif not _is_negative(beta):
-                found += [Mode(-alpha, beta, count, -1), Mode(alpha, beta, count, 1)]
+                found += [Mode(-alpha, beta, count, -1, rate), Mode(alpha, beta, count, 1, rate)]
     return sorted(found, key=lambda mode: (mode.root != 0, abs(mode.side)))
 
 
@@ -55,7 +56,9 @@ def _rates(c: list[sp.Expr], signed: bool) -> list[sp.Expr]:
         return [sp.sqrt(Root(j, *c[::-2])) for j in range(degree // 2)]
     roots = simple_roots(sp.Poly(c, z, domain=sp.EX))
     if even:  # square roots are principal, and each pair is listed with its negative first
-        return [root for j, root in enumerate(roots) if any(sp.expand(root + other) == 0 for other in roots[:j])]
+        return [
+            root for j, root in enumerate(roots) if any(sp.expand(root + other) == 0 for other in roots[:j])
+        ]
     if not any(a.free_symbols for a in c):
         return [root * (sign(root) or 1) for root in roots]
     if degree == 1 or (degree == 2 and c[2].is_positive):  # then all real parts have the sign of -c[1]

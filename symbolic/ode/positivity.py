@@ -47,7 +47,11 @@ def is_positive_form(form: Green, null_space: Sequence[sp.Expr], values: Values)
     wanted = _nodes_needed(form, values)
     cells = len(form.breaks) + 1
     nodes = probes(conditions, cells * min(wanted, MAX_NODES // m + 1))
-    marks = [p for p in (conditions.a, *form.breaks, conditions.b) if p not in (*form.space.excluded, *form.space.limits)]
+    marks = [
+        p
+        for p in (conditions.a, *form.breaks, conditions.b)
+        if p not in (*form.space.excluded, *form.space.limits)
+    ]
     nodes += [(p, conditions.cell(p)) for p in marks]
     nodes.sort(key=lambda node: node[0].xreplace(values).evalf(60))
     with ctx.workprec(2 * ZERO_BITS):
@@ -57,7 +61,9 @@ def is_positive_form(form: Green, null_space: Sequence[sp.Expr], values: Values)
         K, node = U @ C @ U.T, np.arange(len(U)) // m
         K = np.where(node[:, None] <= node, K, K.T)
         if null_space:
-            echelon, rows, pivots = eliminate(balls(np.vstack([jets(lift, null_space, at, m) for at, _ in nodes]).T))
+            echelon, rows, pivots = eliminate(
+                balls(np.vstack([jets(lift, null_space, at, m) for at, _ in nodes]).T)
+            )
             rest = [j for j in range(len(K)) if j not in pivots]
             K = K[rest] - echelon[np.ix_(rows, rest)].T @ K[pivots]
             K = K[:, rest] - K[:, pivots] @ echelon[np.ix_(rows, rest)]
@@ -75,7 +81,9 @@ def _nodes_needed(form: Green, values: Values) -> int:
     for at in places if form.penalty.L.expr.has(x) else places[:1]:
         c = [complex(lift(c.xreplace({x: at}))).real for c in form.penalty.L.coefficients]
         squares = np.roots([(-1) ** k * a for k, a in enumerate(c[::2])][::-1])
-        fastest = max([fastest, *(abs(s) ** 0.5 for s in squares if s.real > 0 and abs(s.imag) < 1e-3 * abs(s))])
+        fastest = max(
+            [fastest, *(abs(s) ** 0.5 for s in squares if s.real > 0 and abs(s.imag) < 1e-3 * abs(s))]
+        )
     return 4 + int(fastest * max(complex(lift(q - p)).real for p, q in pairwise(places)) * len(places))
 
 

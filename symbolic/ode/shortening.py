@@ -36,7 +36,11 @@ def shortened(value: Fraction) -> Any:
     writer, forms = Writer(value.field), [value]
     for variable, degree, _ in value.field.relations:
         last = forms[-1]
-        if degree == 2 and len(last.below) <= 12 and (mirror := writer.mirrored(last.below, variable)) != last.below:
+        if (
+            degree == 2
+            and len(last.below) <= 12
+            and (mirror := writer.mirrored(last.below, variable)) != last.below
+        ):
             forms.append(Fraction(value.field, last.above * mirror, last.below * mirror).reduced())
     styles = (0,) if not writer.has_exponentials(value) or writer.formal else (0, 1, -1)
     best = shortest(writer.quotient(form, style) for form in forms for style in styles)
@@ -52,8 +56,12 @@ class Writer:
         self.growing = [k for k, g in enumerate(generators) if g.base is sp.E]
         self.turning = [k for k, g in enumerate(generators) if g.base is None]
         self.i = field.ring.gens().index(field.i)
-        self.values = [field.units[g] * g.power if k in self.growing + self.turning else g.base ** (field.units[g] * g.power)
-                       for k, g in enumerate(generators)]
+        self.values = [
+            field.units[g] * g.power
+            if k in self.growing + self.turning
+            else g.base ** (field.units[g] * g.power)
+            for k, g in enumerate(generators)
+        ]
         # Only cosh and sinh stay real when an exponent may be imaginary.
         self.formal = not all(self.values[k].is_real for k in self.growing)
         self.factored: dict[str, Any] = {}
@@ -68,7 +76,8 @@ class Writer:
         """The complex conjugate, up to a monomial."""
         top = polynomial.degrees()
         terms = {
-            tuple(top[k] - n if k in self.turning else n for k, n in enumerate(powers)): c * (-1) ** int(powers[self.i])
+            tuple(top[k] - n if k in self.turning else n for k, n in enumerate(powers)): c
+            * (-1) ** int(powers[self.i])
             for powers, c in polynomial.terms()
         }
         return self.field.ring.from_dict(terms)
@@ -99,7 +108,9 @@ class Writer:
         if turns % 2 or any(shift[k] for k in self.turning):
             return None
         factors = [(w.expr, n) for w, n in written]
-        return _product(constant * (-1) ** (turns // 2 % 2), [*factors, (sp.exp(self.exponent(shift, self.growing)), 1)])
+        return _product(
+            constant * (-1) ** (turns // 2 % 2), [*factors, (sp.exp(self.exponent(shift, self.growing)), 1)]
+        )
 
     def regrouped(self, factors: list[tuple[fmpq_mpoly, int]]) -> list[tuple[fmpq_mpoly, int]]:
         """Factors in the same exponentials alone are joined again: e^2 - 1 is sinh, not two half-angle ones."""
@@ -121,25 +132,44 @@ class Writer:
     def factor(self, polynomial: fmpq_mpoly, style: int) -> Written | None:
         terms = [(tuple(map(int, powers)), c) for powers, c in polynomial.terms()]
         size, ring = len(self.values), self.field.ring
-        low, high = ([extreme(powers[k] for powers, _ in terms) for k in range(size)] for extreme in (min, max))
-        edge = {0: [a + b for a, b in zip(low, high, strict=True)], 1: [2 * n for n in high], -1: [2 * n for n in low]}
-        shift = tuple(edge[style][k] if k in self.growing else edge[0][k] if k in self.turning else 0 for k in range(size))
+        low, high = (
+            [extreme(powers[k] for powers, _ in terms) for k in range(size)] for extreme in (min, max)
+        )
+        edge = {
+            0: [a + b for a, b in zip(low, high, strict=True)],
+            1: [2 * n for n in high],
+            -1: [2 * n for n in low],
+        }
+        shift = tuple(
+            edge[style][k] if k in self.growing else edge[0][k] if k in self.turning else 0
+            for k in range(size)
+        )
 
         # exp(u) = cosh u + sinh u and exp(I v) = cos v + I sin v, with u and v up to sign.
         waves: dict[Any, fmpq_mpoly] = defaultdict(lambda: ring.constant(0))
         for powers, c in terms:
-            rest = ring.from_dict({tuple(0 if k in self.growing + self.turning else n for k, n in enumerate(powers)): c})
-            u, v = (tuple(2 * powers[k] - shift[k] if k in among else 0 for k in range(size)) for among in (self.growing, self.turning))
+            rest = ring.from_dict(
+                {tuple(0 if k in self.growing + self.turning else n for k, n in enumerate(powers)): c}
+            )
+            u, v = (
+                tuple(2 * powers[k] - shift[k] if k in among else 0 for k in range(size))
+                for among in (self.growing, self.turning)
+            )
             for growth, a in _even_and_odd(u, sp.cosh, sp.sinh, 1) if style == 0 else [((sp.exp, u), 1)]:
                 for turn, b in _even_and_odd(v, sp.cos, sp.sin, self.field.i):
                     waves[growth, turn] += rest * a * b
-        coefficients = {key: c for key, wave in waves.items() if not (c := self.field.reduced(wave)).is_zero()}
+        coefficients = {
+            key: c for key, wave in waves.items() if not (c := self.field.reduced(wave)).is_zero()
+        }
         turns = {int(powers[self.i]) for c in coefficients.values() for powers in c.monoms()}
         if len(turns) != 1:
             return None
         turn = turns.pop()
         parts = [
-            (c / self.field.i**turn, grow(self.exponent(u, self.growing)) * wave(self.exponent(v, self.turning)))
+            (
+                c / self.field.i**turn,
+                grow(self.exponent(u, self.growing)) * wave(self.exponent(v, self.turning)),
+            )
             for ((grow, u), (wave, v)), c in coefficients.items()
         ]
         if len(parts) == 1:
@@ -153,7 +183,10 @@ class Writer:
     def plain(self, polynomial: fmpq_mpoly) -> sp.Expr:
         return sp.Add(
             *(
-                sp.Mul(sp.Rational(int(c.p), int(c.q)), *(v ** int(n) for v, n in zip(self.values, powers, strict=True) if n))
+                sp.Mul(
+                    sp.Rational(int(c.p), int(c.q)),
+                    *(v ** int(n) for v, n in zip(self.values, powers, strict=True) if n),
+                )
                 for powers, c in polynomial.terms()
             )
         )
@@ -162,7 +195,11 @@ class Writer:
 def _even_and_odd(exponents: Exponents, even: Any, odd: Any, unit: Any) -> list[tuple[Any, Any]]:
     lead = next((n for n in exponents if n), 0)
     upright = tuple(-n for n in exponents) if lead < 0 else exponents
-    return [((even, upright), 1), ((odd, upright), -unit if lead < 0 else unit)] if lead else [((even, upright), 1)]
+    return (
+        [((even, upright), 1), ((odd, upright), -unit if lead < 0 else unit)]
+        if lead
+        else [((even, upright), 1)]
+    )
 
 
 def _product(constant: sp.Rational, factors: list[tuple[sp.Expr, int]]) -> sp.Expr:

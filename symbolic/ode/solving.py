@@ -96,7 +96,14 @@ def _positivity(form: Green, null_space: Sequence[sp.Expr]) -> list[str]:
     )
     for values in islice(conditions.samples(), 3 * SAMPLES):
         try:
-            if sign((-1) ** penalty.order * penalty.L.coefficients[-1].xreplace({x: probes(conditions, 1)[0][0]}), values) <= 0:
+            if (
+                sign(
+                    (-1) ** penalty.order
+                    * penalty.L.coefficients[-1].xreplace({x: probes(conditions, 1)[0][0]}),
+                    values,
+                )
+                <= 0
+            ):
                 continue
             if isinstance(form.space, ConstantSpace):
                 require_positive_symbol(penalty, form.space, values)
@@ -124,11 +131,17 @@ def _excluded(penalty: Penalty, space: Space) -> list[str]:
     with ctx.workprec(ZERO_BITS):
         lift = evaluator(next(Conditions(penalty).samples()))
         jet = space.jets(lift, sp.Rational(3, 7), penalty.order + 1)[:, growing]
-        images = [np.array([*map(lift, P.coefficients)], dtype=object) @ jet[: P.order + 1] for P in penalty.P]
-        lost = [space.functions[i] for j, i in enumerate(growing) if all(0 in acb(image[j]) for image in images)]
+        images = [
+            np.array([*map(lift, P.coefficients)], dtype=object) @ jet[: P.order + 1] for P in penalty.P
+        ]
+        lost = [
+            space.functions[i] for j, i in enumerate(growing) if all(0 in acb(image[j]) for image in images)
+        ]
     if not lost:
         return []
-    return [f"Pf = 0 also for {', '.join(map(to_text, lost))}: excluded, since f may grow at most polynomially"]
+    return [
+        f"Pf = 0 also for {', '.join(map(to_text, lost))}: excluded, since f may grow at most polynomially"
+    ]
 
 
 def _representative(form: Corrected, null_space: Sequence[sp.Expr]) -> Corrected:

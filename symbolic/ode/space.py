@@ -58,7 +58,9 @@ class Space(ABC):
 
     functions: tuple[sp.Expr, ...]
     constants: tuple[sp.Expr, ...] = ()  # parts of them that are worth evaluating only once
-    excluded: dict[sp.Expr, frozenset[int]]  # at each infinite or singular end, the phi that are not admissible
+    excluded: dict[
+        sp.Expr, frozenset[int]
+    ]  # at each infinite or singular end, the phi that are not admissible
     limits: tuple[sp.Expr, ...] = ()  # singular ends at which all states have limits
 
     def jets(self, lift: Lift, point: sp.Expr, count: int) -> np.ndarray:

@@ -46,7 +46,10 @@ class System:
 
     def local(self, lift: Lift, W: np.ndarray) -> list[np.ndarray]:
         """For each cell between marked points, psi as a combination of its smooth members."""
-        cells = [np.eye(self.smooth, self.size, dtype=int).astype(object) for _ in range(len(self.conditions.breaks) + 1)]
+        cells = [
+            np.eye(self.smooth, self.size, dtype=int).astype(object)
+            for _ in range(len(self.conditions.breaks) + 1)
+        ]
         for j, (order, at) in enumerate(self.conditions.sources, self.smooth):
             phi = self.space.jets(lift, at, (order or 0) + 1)[-1]
             for cell, matrix in enumerate(cells):
@@ -77,7 +80,9 @@ class System:
 
         for j, e in enumerate(conditions.sources, self.smooth):
             value[e], force[e] = units[size + j].copy(), units[j]
-            value[e][:size] = self.smooth_jets(lift, e.at, (e.order or 0) + 1)[-1] @ cells[conditions.cell(e.at)]
+            value[e][:size] = (
+                self.smooth_jets(lift, e.at, (e.order or 0) + 1)[-1] @ cells[conditions.cell(e.at)]
+            )
 
         # Green's identity: the integral of w u is that of p L u, less [p, u] between the ends.
         for j, (w, p) in enumerate(zip(conditions.weights, self.particulars, strict=True)):
@@ -88,8 +93,13 @@ class System:
             value[Element(None, w)], force[Element(None, w)] = row, units[self.n + j]
 
         elements = self.algebra.elements
-        e, F = (np.array([of[k] for k in elements], dtype=object).reshape(-1, 2 * size) for of in (value, force))
-        C, S, Z = (lifted(lift, matrix, len(elements)) for matrix in (self.algebra.C, self.algebra.S, self.algebra.Z.T))
+        e, F = (
+            np.array([of[k] for k in elements], dtype=object).reshape(-1, 2 * size) for of in (value, force)
+        )
+        C, S, Z = (
+            lifted(lift, matrix, len(elements))
+            for matrix in (self.algebra.C, self.algebra.S, self.algebra.Z.T)
+        )
         return np.vstack([sparse_product(C, e), sparse_product(Z, F + sparse_product(S, e)), *tails])
 
     @cached_property
@@ -105,13 +115,19 @@ class System:
                 raise UnsupportedError("the solutions of L u = 0 are singular at an end or a marked point")
             # A row that only says "this coefficient is 0" is settled by leaving the function out.
             present = [[j for j, entry in enumerate(row) if not entry.is_zero()] for row in whole]
-            settled = {i: js[0] for i, js in enumerate(present) if len(js) == 1 and i >= len(self.algebra.elements)}
+            settled = {
+                i: js[0] for i, js in enumerate(present) if len(js) == 1 and i >= len(self.algebra.elements)
+            }
             columns = [j for j in range(self.size) if j not in settled.values()]
             rows = [i for i in range(len(whole)) if i not in settled]
             echelon, chosen, pivots = eliminate(whole[np.ix_(rows, columns)])
         free = [j for j in range(len(columns)) if j not in pivots]
-        supports = [[columns[p] for i, p in zip(chosen, pivots, strict=True) if 0 not in echelon[i, j]] for j in free]
-        return Layout([rows[i] for i in chosen], [columns[j] for j in pivots], [columns[j] for j in free], supports)
+        supports = [
+            [columns[p] for i, p in zip(chosen, pivots, strict=True) if 0 not in echelon[i, j]] for j in free
+        ]
+        return Layout(
+            [rows[i] for i in chosen], [columns[j] for j in pivots], [columns[j] for j in free], supports
+        )
 
     def independent_rows(self, columns: list[int]) -> list[int]:
         with ctx.workprec(ZERO_BITS + 16 * self.n):

@@ -54,7 +54,9 @@ def _boundary_form(
     if any(c.order >= 2 * m for c in conditions):
         raise NoKernelError(f"a boundary condition for L may hold derivatives up to order {2 * m - 1} only")
     given = sp.Matrix(
-        len(conditions), len(jets), lambda i, j: sum(c for c, *where in conditions[i].points if tuple(where) == jets[j])
+        len(conditions),
+        len(jets),
+        lambda i, j: sum(c for c, *where in conditions[i].points if tuple(where) == jets[j]),
     )
     given = reduced(given)[0]
     if given.rows != len(values):
@@ -77,7 +79,9 @@ def _boundary_form(
     B, A = rows[:, :n], rows[:, n:]
     form = (A * B.T).applyfunc(sp.cancel)
     if not all(map(is_zero, form - form.T)):
-        raise NoKernelError("the boundary conditions are not self-adjoint, so the Green function is not symmetric")
+        raise NoKernelError(
+            "the boundary conditions are not self-adjoint, so the Green function is not symmetric"
+        )
 
     def functional(row: sp.Matrix, of: list[tuple[int, sp.Expr]]) -> Functional:
         return Functional.collected((c, k, end) for c, (k, end) in zip(row, of, strict=True))

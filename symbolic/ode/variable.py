@@ -1,0 +1,239 @@
+"""Variable coefficients: the solutions of L u = 0, and which of them are admissible at a singular end."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import product
+
+import numpy as np
+import sympy as sp
+from flint import ctx
+
+from ..balls import ZERO_BITS, ball, is_zero, sign
+from ..domains import Circle
+from ..errors import NoKernelError, UnsupportedError
+from ..formulas.effort import attempt
+from ..operators import Operator
+from ..symbols import Values, x
+from .checks import probes
+from .conditions import Conditions, is_ordinary
+from .ends import exponent, is_below, vanishing_point
+from .integration import EFFORT, Integrator, tidied
+from .space import Lift, Space, derivative, lifted
+
+PIECES = (sp.Piecewise, sp.Abs, sp.sign, sp.Min, sp.Max, sp.Heaviside, sp.floor, sp.ceiling, sp.Mod)
+POLYNOMIAL = 1e4  # an exponent past this, so far out, is exponential growth
+
+
+class VariableSpace(Space):
+    def __init__(self, conditions: Conditions, samples: Sequence[Values]) -> None:
+        self.conditions, self.penalty, self.samples = conditions, conditions.penalty, samples
+        self.inside = probes(conditions, 1)[0][0]
+        self._require_regular_inside()
+        self.integrator = Integrator(self.inside, conditions.values)
+        self.functions = tuple(self._solutions())
+        singular = [
+            (end, side)
+            for end, side in ((conditions.a, -1), (conditions.b, 1))
+            if not is_ordinary(self.penalty, end)
+        ]
+        if singular and isinstance(self.penalty.domain, Circle):
+            raise UnsupportedError("on a circle, the leading coefficient must vanish nowhere")
+        marked = set(conditions.same.values())
+        self.limits = tuple(end for end, side in singular if end in marked and self._has_limits(end, side))
+        singular = [(end, side) for end, side in singular if end not in self.limits]
+        conditions.over(
+            [end for end in (conditions.a, conditions.b) if end not in dict(singular)]
+        )  # refuses early
+        self.omega = self._brackets()
+        self._adapt(singular)
+        self.excluded = {end: self._inadmissible(end, side) for end, side in singular}
+        if any(len(found) != conditions.m for found in self.excluded.values()):
+            raise UnsupportedError(
+                "at a singular end, no basis was found that separates the admissible solutions"
+            )
+        self.W = self._coupling()
+        self.particular = cache(self.particular)
+
+    def _require_regular_inside(self) -> None:
+        coefficients = self.penalty.L.coefficients
+        if any(atom.has(x) for c in coefficients for atom in c.atoms(*PIECES)):
+            raise UnsupportedError("coefficients must be smooth inside the domain, not defined in pieces")
+        given = [c for q in self.penalty.terms for c in (q.weight, *q.of.coefficients)]
+        powers = {
+            p
+            for c in (*coefficients, *given)
+            for p in c.atoms(sp.Pow)
+            if not (p.exp.is_Integer and p.exp > 0)
+        }
+        critical = {
+            *(factor.as_base_exp()[0] for factor in sp.Mul.make_args(sp.factor(coefficients[-1]))),
+            *(p.base for p in powers),
+            *(e.args[0] for c in coefficients for e in c.atoms(sp.log)),
+            *(sp.cos(e.args[0]) for c in coefficients for e in c.atoms(sp.tan, sp.sec)),
+            *(sp.sin(e.args[0]) for c in coefficients for e in c.atoms(sp.cot, sp.csc)),
+        }
+        values = self.conditions.values
+        for function in sorted((e for e in critical if e.has(x) and not e.is_positive), key=str):
+            if (place := vanishing_point(function, self.conditions.a, self.conditions.b, values)) is not None:
+                raise NoKernelError(
+                    f"L is singular inside the domain: {function} vanishes or is not real near x = {place:.6g}, "
+                    "where the value of f is not bounded by the penalty; split the domain there"
+                )
+        if any(sign(sp.I * c, {**values, x: self.inside.xreplace(values)}) for c in given):
+            raise NoKernelError("the coefficients must be real on the domain")
+
+    def _solutions(self) -> list[sp.Expr]:
+        if len(self.penalty.terms) > 1:
+            return self.integrator.solutions(self.penalty.L)
+        (q,) = self.penalty.terms
+        parts = q.of.parts or (q.of,)
+        return self.integrator.chain([*(part.adjoint() for part in parts[::-1]), Operator(q.weight), *parts])
+
+    def _state(self, u: sp.Expr) -> list[sp.Expr]:
+        jet = [derivative(u, k) for k in range(2 * self.conditions.m)]
+        forces = [sp.Add(*(c * du for c, du in zip(Q, jet, strict=True))) for Q in self.conditions.Q]
+        return jet[: self.conditions.m] + forces
+
+    def _pairing(self, u: sp.Expr, v: sp.Expr) -> sp.Expr:
+        """The boundary term of B(u, v)."""
+        m = self.conditions.m
+        return sp.Add(
+            *(force * value for force, value in zip(self._state(u)[m:], self._state(v)[:m], strict=True))
+        )
+
+    def _brackets(self) -> sp.Matrix:
+        """The constants [phi_i, phi_j]."""
+        n, phi = len(self.functions), self.functions
+        omega = sp.zeros(n)
+        for i, j in ((i, j) for i in range(n) for j in range(i + 1, n)):
+            known = self.integrator.wronskians.get(phi)
+            value = (
+                known * self.penalty.L.coefficients[-1]
+                if known
+                else self._pairing(phi[i], phi[j]) - self._pairing(phi[j], phi[i])
+            )
+            value = sp.S.Zero if self._is_null(value) else tidied(value)
+            omega[i, j] = sp.factor(value.subs(x, self._simple_point()))
+        return omega - omega.T
+
+    def _simple_point(self) -> sp.Expr:
+        a, b = self.conditions.a, self.conditions.b
+        inside = (point for point in ((a + b) / 2, a + 1, b - 1, sp.S.Zero) if point.is_finite)
+        return [*(end for end in (a, b) if is_ordinary(self.penalty, end)), *inside][0]
+
+    def _is_null(self, function: sp.Expr) -> bool:
+        values = self.conditions.values
+        return all(
+            is_zero(function.xreplace({x: at}).xreplace(values)) for at, _ in probes(self.conditions, 2)
+        )
+
+    def _has_limits(self, end: sp.Expr, side: int) -> bool:
+        """Whether the end is regular in terms of quasi-derivatives: all states have limits."""
+        states = [e for u in self.functions for e in self._state(u) if not self._is_null(e)]
+        return all(exponent(e, end, side, values) < 1e-9 for e in states for values in self.samples)
+
+    def states(self, lift: Lift, Q: Sequence[Sequence[sp.Expr]], end: sp.Expr) -> np.ndarray:
+        if end not in self.limits:
+            return super().states(lift, Q, end)
+        side = -1 if end == self.conditions.a else 1
+        return lifted(
+            lift, [[self._limit(e, end, side) for e in self._state(u)] for u in self.functions], 2 * len(Q)
+        ).T
+
+    @cache  # noqa: B019 -- a space lives as long as its kernel
+    def _limit(self, function: sp.Expr, end: sp.Expr, side: int) -> sp.Expr:
+        """Confirmed numerically, since SymPy gets some limits wrong."""
+        if self._is_null(function):
+            return sp.S.Zero
+        if exponent(function, end, side, self.conditions.values) < -1e-2:
+            return sp.S.Zero
+        limit = tidied(function).subs(x, end)
+        if not limit.is_finite:
+            limit = attempt(lambda: sp.limit(function, x, end, "-" if side > 0 else "+"), EFFORT)
+        if (
+            limit is None
+            or not limit.is_finite
+            or not (
+                self._is_null(function - limit)
+                or exponent(function - limit, end, side, self.conditions.values) < -1e-2
+            )
+        ):
+            raise UnsupportedError(f"the limit of {function} at {end} could not be found")
+        return limit
+
+    def _inadmissible(self, end: sp.Expr, side: int) -> frozenset[int]:
+        answers = {self._inadmissible_at(end, side, values) for values in self.samples}
+        if len(answers) > 1:
+            raise UnsupportedError(
+                f"which solutions are admissible at {end} depends on the parameters; give them values"
+            )
+        return answers.pop()
+
+    def _inadmissible_at(self, end: sp.Expr, side: int, values: Values) -> frozenset[int]:
+        """Admissible solutions have a finite penalty, and no boundary term against any that has."""
+
+        def below(function: sp.Expr, threshold: float) -> bool:
+            return self._is_null(function) or is_below(
+                exponent(function, end, side, values), threshold, function
+            )
+
+        finite = [
+            u
+            for u in self.functions
+            if (not end.is_infinite or exponent(u, end, side, values) < POLYNOMIAL)
+            and all(below(q.weight * q.of(u) ** 2, -1 if end.is_infinite else 1) for q in self.penalty.terms)
+        ]
+        if len(finite) > self.conditions.m and self.penalty.given is not None and not end.is_infinite:
+            raise NoKernelError(
+                f"L alone does not fix the boundary condition at {end}; give one in where, or give P"
+            )
+        if len(finite) > self.conditions.m:
+            finite = [u for u in finite if all(below(self._pairing(u, v), 0) for v in finite)]
+        return frozenset(i for i, u in enumerate(self.functions) if u not in finite)
+
+    def _adapt(self, singular: list[tuple[sp.Expr, int]]) -> None:
+        """For order 1: where neither solution is admissible, the combination in which their growth cancels is."""
+        if self.conditions.m > 1:
+            return
+        first, second = self.functions
+        chosen = []
+        for end, side in singular:
+            good = [
+                u
+                for i, u in enumerate(self.functions)
+                if i not in self._inadmissible_at(end, side, self.conditions.values)
+            ]
+            if good:
+                chosen += [(0, 1) if good[0] == second else (1, 0)]
+            else:
+                chosen += [(-self._limit(tidied(second / first), end, side), 1)]
+        rows = list(dict.fromkeys([*chosen, (1, 0), (0, 1)]))[:2]
+        self.functions = tuple(sp.factor_terms(a * first + b * second) for a, b in rows)
+        self.omega = sp.Matrix(rows) * self.omega * sp.Matrix(rows).T
+
+    def _coupling(self) -> sp.Matrix:
+        """W - W' = -omega^-1. Of the two places for each entry, W takes the one where E is admissible far out."""
+        n, (left, right) = (
+            len(self.functions),
+            (self.excluded.get(end, ()) for end in (self.conditions.a, self.conditions.b)),
+        )
+        rank = [((i in left) - (i in right), i) for i in range(n)]
+        inverse = -self.omega.inv(iszerofunc=is_zero)
+        if not self.excluded:
+            return (inverse / 2).applyfunc(sp.factor)
+        return sp.Matrix(n, n, lambda i, j: sp.factor(inverse[i, j]) if rank[i] < rank[j] else 0)
+
+    def coupling(self, lift: Lift) -> np.ndarray:
+        return lifted(lift, self.W, self.W.cols)
+
+    def particular(self, weight: sp.Expr) -> sp.Expr:
+        if self.excluded or self.limits:
+            raise UnsupportedError(
+                "with variable coefficients, integral(f) needs a bounded domain with regular ends"
+            )
+        moments = sp.Matrix([self.integrator.primitive(u * weight) for u in self.functions])
+        return sp.powsimp(sp.expand(sp.Matrix(self.functions).dot((self.W.T - self.W) * moments)))
+
+    def integral(self, integrand: sp.Expr) -> sp.Expr:
+        primitive = self.integrator.primitive(integrand)
+        return primitive.subs(x, self.conditions.b) - primitive.subs(x, self.conditions.a)
