@@ -20,9 +20,9 @@ class StateSpace(Algebra):
     def __init__(self, kernel: Kernel, X: Array, intercept: bool) -> None:
         self.kernel, self.X, self.intercept = kernel, X, intercept
         self.n, self.p = len(X), len(kernel.null_space) + intercept
-        self.model = model(kernel.penalty, float(X.max() - X.min()))
+        self.model = model(kernel.penalty, intercept, float(X.max() - X.min()))
         points, self.permutation = ascending(self.model.placed(X[:, 0]))
-        self.chain = Chain(self.model, points, intercept)
+        self.chain = Chain(self.model, points)
 
     def factor(self, noise: Array) -> Factor:
         return _Factor(self, Posterior(self.chain, permuted(noise, self.permutation)))
@@ -44,7 +44,7 @@ class StateSpace(Algebra):
         T = permuted(self.null(slice(None)), self.permutation)
         rows = np.sort(qr(T.T, mode="r", pivoting=True)[1][: self.p]) if self.p else np.empty(0, int)
         volume = np.linalg.slogdet(T[rows])[1] - np.linalg.slogdet(np.linalg.qr(T, mode="r"))[1]
-        chain = Chain(self.model, self.chain.points[[0, *rows, -1]], self.intercept)
+        chain = Chain(self.model, self.chain.points[[0, *rows, -1]])
         noise = np.array([np.inf, *[chain.covariances[0, 0, -1]] * self.p, np.inf])
         return 2 * volume - Posterior(chain, noise).log_determinant()
 
@@ -59,7 +59,7 @@ class _Factor(Factor):
         beta, states, adjoints, intercept = self.posterior.mean(permuted(y, permutation), load)
         return Solution(
             restored(beta[chain.rows], permutation),
-            restored(states[chain.rows, 0] + intercept, permutation),
+            restored(states[chain.rows, 0].copy(), permutation),
             partial(Spline, chain.model, chain.x, states, adjoints, intercept),
         )
 
@@ -78,5 +78,5 @@ class _Factor(Factor):
             )
         points, permutation = ascending(np.concatenate([chain.points, chain.model.placed(Z[:, 0])]))
         noise = np.concatenate([self.posterior.noise[chain.rows], np.full(len(Z), np.inf)])
-        joint = Posterior(Chain(chain.model, points, chain.intercept), permuted(noise, permutation))
+        joint = Posterior(Chain(chain.model, points), permuted(noise, permutation))
         return restored(joint.variances(k), permutation)[self.algebra.n :]

@@ -22,9 +22,9 @@ NOTHING = np.empty(0)
 class Chain:
     """`x` holds the positions of all nodes, and `rows` says which of them are the sorted `points`."""
 
-    def __init__(self, model: Model, points: Array, intercept: bool) -> None:
-        self.model, self.points, self.intercept = model, points, intercept
-        self.dims = sweeps.dims(model.transitions.dimension)
+    def __init__(self, model: Model, points: Array) -> None:
+        self.model, self.points = model, points
+        self.dims = sweeps.dims(model.transitions.dimension - model.intercept)
         positions = np.array([node.position for node in model.nodes])
         known = np.concatenate([points[[0, -1]], positions[np.isfinite(positions)]])
         before = np.searchsorted(points, positions)
@@ -60,7 +60,7 @@ class Chain:
 
 
 class Smoothed(NamedTuple):
-    """The posterior mean at the nodes. The fitted function is f + intercept, and `states` are those of f."""
+    """The posterior mean at the nodes."""
 
     beta: Array
     states: Array
@@ -75,6 +75,7 @@ class Posterior:
         self.chain, n, m, d = chain, chain.size, chain.model.order, len(chain.dims)
         self.noise = chain.spread(noise, np.array([node.noise for node in chain.model.nodes]))
         self.V, self.L, self.D = np.empty((n, d, d)), np.empty((n, d * (d - 1) // 2)), np.empty((n, d))
+        self.drift = np.empty((n * chain.model.intercept, d))
         # A covariance on the scale that the first data resolve: a far larger or smaller one loses digits.
         variances = np.ascontiguousarray(chain.covariances[0, 0])
         level = sweeps.starting_gap(chain.points, noise, chain.x[0] + chain.gaps, variances, m)
@@ -82,23 +83,21 @@ class Posterior:
         for first, moves in chain.moves():
             if first == 0:
                 moves[1, :m, :m, 0] = start
-            sweeps.filter_variances(chain.dims, moves, first, self.noise, self.V, self.L, self.D)
+            sweeps.filter_variances(chain.dims, moves, first, self.noise, self.V, self.L, self.D, self.drift)
         with np.errstate(all="ignore"):
-            self._free_terms(np.sqrt(np.diag(start) / start[0, 0]))
+            self._free_terms(np.sqrt(np.diag(start)))
 
     def _free_terms(self, sizes: Array) -> None:
-        """Find `columns`, orthonormal innovations, and the `starts` and `shifts` of y that give them."""
+        """Find `columns`, the orthonormal innovations that the `starts` give with no data."""
         chain, m, d = self.chain, len(sizes), len(self.chain.dims)
-        self.starts, self.shifts = np.zeros((m + chain.intercept, d)), np.zeros(m + chain.intercept)
-        self.starts[:m, :m] = np.diag(sizes)
-        floor = np.concatenate([1e-40 * sizes, np.full(d - m, 1e-250)])
-        columns, reach = np.zeros((len(self.starts), chain.size)), 1
-        for start, column in zip(self.starts[:m], columns, strict=False):
-            reach = max(reach, self._filter(NOTHING, NOTHING, start, column, floor=floor))
-        if chain.intercept:
-            # Starting f at the same constant keeps this column apart from the first where rates are slow.
-            self.starts[m, 0] = self.shifts[m] = 1
-            reach = self._filter(chain.spread(1.0), NOTHING, self.starts[m], columns[m])
+        self.starts = np.zeros((m + chain.model.intercept, d + 1))
+        self.starts[:m, :m], self.starts[m:, d] = np.diag(sizes), 1
+        floor = np.concatenate([1e-25 * sizes, np.zeros(d - m)])
+        columns = np.zeros((len(self.starts), chain.size))
+        reach = max(
+            self._filter(NOTHING, NOTHING, start, column, floor=floor)
+            for start, column in zip(self.starts, columns, strict=True)
+        )
         self.columns = np.ascontiguousarray(columns[:, :reach])
         self.log_information = -2 * float(np.sum(np.log(sizes)))
         if self._orthonormalise() > 1e3:
@@ -112,7 +111,7 @@ class Posterior:
 
     def _orthonormalise(self) -> float:
         """One step of Cholesky QR. Returns the condition number of the normal equations."""
-        S = np.array([sweeps.project(self.D, self.noise, NOTHING, self.columns, c) for c in self.columns])
+        S = sweeps.products(self.D, self.noise, NOTHING, self.columns, self.columns)
         sizes = np.sqrt(np.diag(S))
         scaled = S / np.outer(sizes, sizes)
         if not np.all(np.isfinite(scaled)):
@@ -121,9 +120,7 @@ class Posterior:
         if not values[0] * MAX_CONDITION > values[-1]:
             raise Declined("the data barely determine the unpenalised functions")
         change = (vectors / np.sqrt(values)).T / sizes
-        self.columns, self.starts, self.shifts = (
-            change @ a for a in (self.columns, self.starts, self.shifts)
-        )
+        self.columns, self.starts = change @ self.columns, change @ self.starts
         self.log_information += float(np.sum(np.log(values)) + 2 * np.sum(np.log(sizes)))
         return values[-1] / values[0]
 
@@ -131,27 +128,26 @@ class Posterior:
         self, y: Array, load: Array, start: Array, innovations: Array, means: Array | None = None,
         floor: Array | None = None,
     ) -> int:  # fmt: skip
-        floor = np.zeros(len(start)) if floor is None else floor
-        means = np.empty((0, len(start))) if means is None else means
+        floor = np.zeros(self.D.shape[1]) if floor is None else floor
+        means = np.empty((0, 0)) if means is None else means
         return sweeps.filter_means(
-            self.chain.dims, self.V, self.D, self.noise, y, load, start, floor, innovations, means
+            self.chain.dims, self.V, self.D, self.drift, self.noise, y, load, start, floor, innovations, means
         )
 
-    def _smooth(self, y: Array, load: Array, start: Array, shift: float) -> Smoothed:
-        """The posterior mean for data y + shift and a given start. `y` is used up."""
-        if shift:
-            y[self.chain.rows] += shift
+    def _smooth(self, y: Array, load: Array, start: Array) -> Smoothed:
+        """The posterior mean for a given start. `y` is used up."""
         states, adjoints = np.empty(self.D.shape), np.empty(self.D.shape)
         self._filter(y, load, start, y, states)
         sweeps.smooth_means(self.chain.dims, self.V, self.L, self.D, self.noise, load, y, states, adjoints)
-        return Smoothed(y, states, adjoints, -shift)
+        return Smoothed(y, states, adjoints, float(start[-1]))
 
     def mean(self, y: Array, load: Array | None) -> Smoothed:
         y, load = self.chain.spread(y), NOTHING if load is None else self.chain.spread(load)
         innovations = np.empty(self.columns.shape[1])
-        self._filter(y, load, np.zeros(self.D.shape[1]), innovations)
-        theta = -sweeps.project(self.D, self.noise, load, self.columns, innovations)
-        smoothed = self._smooth(y, load, theta @ self.starts, float(theta @ self.shifts))
+        self._filter(y, load, np.zeros_like(self.starts[0]), innovations)
+        theta = -sweeps.products(self.D, self.noise, load, self.columns, innovations[None])[0]
+        del innovations
+        smoothed = self._smooth(y, load, theta @ self.starts)
         if not np.isfinite(smoothed.beta[0]):  # any NaN in a sweep ends up here
             raise Declined("a value is fixed twice, or the variances are beyond the range of floats")
         return smoothed
@@ -162,7 +158,7 @@ class Posterior:
     def log_determinant(self) -> float:
         """log det(Gamma + noise) + log det T'(Gamma + noise)^-1 T over the finite noises, plus a constant."""
         F = np.abs(self.D[:, 0] + self.noise)
-        return float(np.sum(np.log(F), where=F < np.inf)) + self.log_information
+        return float(np.sum(np.log(F), where=np.isfinite(F))) + self.log_information
 
     def variances(self, order: int) -> Array:
         """The posterior variance of a derivative of the fitted function at the points."""
@@ -171,7 +167,6 @@ class Posterior:
         C[0, 0] /= 1 + C[0, 0] / self.noise[-1] if self.noise[-1] else np.inf
         for first, moves in chain.moves(backward=True):
             sweeps.smooth_variances(moves, first, self.noise, self.V, self.L, self.D, C, order, out)
-        for start, shift in zip(self.starts, self.shifts, strict=True):
-            free = self._smooth(np.zeros(chain.size), NOTHING, start, shift)
-            out += (free.states[:, order] + (free.intercept if order == 0 else 0)) ** 2
+        for start in self.starts:
+            out += self._smooth(np.zeros(chain.size), NOTHING, start).states[:, order] ** 2
         return out[chain.rows]

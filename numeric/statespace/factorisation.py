@@ -43,6 +43,19 @@ def stable_zeros(symbol: sp.Expr) -> list[acb]:
     return zeros
 
 
+def with_common_zeros(zeros: list[acb], terms: Squares, fastest: float) -> list[acb]:
+    """Mirror those zeros, up to the rate `fastest`, whose images are zeros of every component of P.
+
+    Such an exponential costs nothing. With the stable Q it would do so only by cancelling an end term.
+    """
+    components, chosen = [acb_poly(coefficients) for _, coefficients in terms], []
+    for zero in zeros:
+        if 0 < -zero.real < fastest and all(0 in component(-zero) for component in components):
+            components, zero = [divmod(component, acb_poly([zero, 1]))[0] for component in components], -zero
+        chosen.append(zero)
+    return chosen
+
+
 def exponents(densities: Iterable[sp.Expr]) -> list[acb]:
     """The zeros of the least polynomial in D that annihilates every density."""
     found: list[tuple[acb, int]] = []

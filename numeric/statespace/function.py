@@ -33,11 +33,9 @@ class Spline:
         if early:
             # Before the first node f solves Q(-D)f = 0: it is the mirror image of a forecast.
             state = self.states[:1] * (-1.0) ** np.arange(self.states.shape[1])
-            mirror = Spline(self.model, -self.x[:1], state, self.adjoints[:1], 0.0)
+            mirror = Spline(self.model, -self.x[:1], state, self.adjoints[:1], self.intercept)
             mirror._fill(-z[:early][::-1], k, out[:early])
             out[:early] = (-1) ** k * out[:early][::-1]
-        if k == 0 and self.intercept:
-            out += self.intercept
         return restored(out, permutation)
 
     def _fill(self, z: Array, k: int, out: Array) -> None:
@@ -45,7 +43,8 @@ class Spline:
         for first in range(0, len(z), BLOCK):
             nodes, since, until = _locate(self.x, z[first : first + BLOCK], k >= self.model.order)
             there, onward = transitions(since), transitions(until)
-            _combine(rows, there, onward, nodes, self.states, self.adjoints, out[first : first + BLOCK])
+            values = _combine(rows, there, onward, nodes, self.states, self.adjoints, self.intercept)
+            out[first : first + BLOCK] = values
 
 
 def ascending(values: Array) -> tuple[Array, Array | None]:
@@ -92,16 +91,14 @@ def _locate(x: Array, z: Array, from_left: bool) -> tuple[Array, Array, Array]:
 
 @compiled
 def _combine(
-    rows: Array, there: Array, onward: Array, nodes: Array, states: Array, adjoints: Array, out: Array
-) -> None:
-    d, n = states.shape[1], len(out)
-    state, adjoint, current = np.empty((d, n)), np.empty((d, n)), np.empty(n)
-    for j in range(d):
+    rows: Array, there: Array, onward: Array, nodes: Array, states: Array, adjoints: Array, intercept: float
+) -> Array:
+    d, n = rows.shape[1], len(nodes)
+    state, adjoint, current, out = np.full((d, n), intercept), np.zeros((d, n)), np.empty(n), np.zeros(n)
+    for j in range(states.shape[1]):
         for p in range(n):
             state[j, p] = states[nodes[p], j]
             adjoint[j, p] = adjoints[nodes[p] + 1, j] if nodes[p] + 1 < len(states) else 0.0
-    for p in range(n):
-        out[p] = 0.0
     for j in range(d):
         for p in range(n):
             current[p] = 0.0
@@ -114,3 +111,4 @@ def _combine(
             if rows[0, l]:
                 for p in range(n):
                     out[p] += rows[0, l] * (there[0, l, j, p] * state[j, p] + there[1, l, j, p] * current[p])
+    return out

@@ -4,6 +4,7 @@ The process is Qf = white noise. Its state is the jet of f; then, if the penalty
 of a v with q(D) v = f; then one running sum for each functional that is not read at a single point.
 A constraint is the observation 0 without noise, and weight * c(f)^2 is the observation 0 with noise
 1 / weight. Negative squares come last: the whole form is positive, so every part before them is too.
+With an intercept c, the first entry is f + c, and c itself is a last entry that never changes.
 """
 
 import math
@@ -23,19 +24,29 @@ from ...symbolic.penalty import Penalty
 from ...symbolic.symbols import s, x
 from ..algebra import Array
 from . import Declined
-from .factorisation import Vector, diagonalised, end_form, exponents, form, monic, real, stable_zeros
+from .factorisation import (
+    Vector,
+    diagonalised,
+    end_form,
+    exponents,
+    form,
+    monic,
+    real,
+    stable_zeros,
+    with_common_zeros,
+)
 from .transitions import BITS, Transitions, floats
 
 MAX_ORDER = 8  # over a short gap W is a Hilbert matrix of this size, which floats must still factor
 MAX_STATE = 32
-MAX_GROWTH = 10  # of the exponentials in the densities of integrals, as a logarithm
+MAX_GROWTH = 8  # of any solution of the dynamics over the domain, as a logarithm
 
 Reading = dict[float, Vector]  # a functional: the sum over points of vector . state(point)
 Condition = tuple[Reading, arb]  # with its noise
 
 
 class Node(NamedTuple):
-    """At `position`, map the state (if there is a `map`), then observe its first entry to be 0 with `noise`."""
+    """At `position`, map the state (if there is a `map`), then observe 0 for its first entry."""
 
     position: float
     map: Array | None = None
@@ -52,6 +63,7 @@ class Model:
     derivatives: Array
     ends: tuple[float, float]
     periodic: bool
+    intercept: bool
 
     def placed(self, points: Array) -> Array:
         """Points of the domain as positions between the ends."""
@@ -60,15 +72,15 @@ class Model:
         return np.clip(points, *self.ends) if any(map(math.isfinite, self.ends)) else points
 
 
-def model(penalty: Penalty, span: float) -> Model:
+def model(penalty: Penalty, intercept: bool, span: float) -> Model:
     """The model for data that extend over `span`, which only guides the choice of pivots and tables."""
-    return _model(penalty, math.frexp(span)[1])
+    return _model(penalty, intercept, math.frexp(span)[1])
 
 
 @lru_cache(maxsize=32)
-def _model(penalty: Penalty, exponent: int) -> Model:
+def _model(penalty: Penalty, intercept: bool, exponent: int) -> Model:
     with ctx.workprec(BITS):
-        return _Builder(penalty, 2.0**exponent).build()
+        return _Builder(penalty, 2.0**exponent).build(intercept)
 
 
 class _Builder:
@@ -85,7 +97,10 @@ class _Builder:
             raise Declined(f"the order, with that of any integrals, is above {MAX_ORDER}")
         if rates and not max(abs(float(rate.real)) for rate in rates) * length <= MAX_GROWTH:
             raise Declined("the density of an integral varies too much over the domain")
+        self.terms = [(real(q.weight), [*map(real, q.of.coefficients)]) for q in penalty.terms]
         zeros = stable_zeros(penalty.symbol)
+        if not self.periodic:
+            zeros = with_common_zeros(zeros, self.terms, MAX_GROWTH / length)
         self.Q, self.q = monic(zeros), monic(-rate for rate in rates)
         self.weight = real(sp.Poly(penalty.symbol, s).LC())
         fastest = max(float(abs(acb(zero))) for zero in (*zeros, *rates))
@@ -94,19 +109,21 @@ class _Builder:
         # The sizes of the entries of the state, for a function of size 1.
         self.sizes = [arb(self.step) ** -j for j in (*range(self.m), *range(-self.k, 0))]
 
-    def build(self) -> Model:
+    def build(self, intercept: bool) -> Model:
         constraints = self.constraints()
         squares = self.squares(constraints)
         conditions = [(c, arb(0)) for c in constraints] + sorted(squares, key=lambda square: square[1] < 0)
         # Only a negative square has to wait for the end of the data.
         due = [self.b if noise < 0 else max(reading) for reading, noise in conditions]
         remembered = [j for j, (reading, _) in enumerate(conditions) if set(reading) != {due[j]}]
-        d = len(self.sizes) + len(remembered)
+        d = len(self.sizes) + len(remembered) + intercept
         if d > MAX_STATE:
             raise Declined("too many conditions couple different points")
+        to_f = arb_mat(d, d) ** 0  # from the state to that with f first
+        to_f[0, d - 1] -= int(intercept)
         at: dict[float, list[Node]] = defaultdict(list, {self.a: [], self.b: []})
         for j, (reading, noise) in enumerate(conditions):
-            rows = {p: floats(arb_mat(1, d, [*v, *[0] * (d - len(v))]))[0] for p, v in reading.items()}
+            rows = {p: floats(arb_mat(1, d, [*v, *[0] * (d - len(v))]) * to_f)[0] for p, v in reading.items()}
             row = rows.pop(due[j], np.zeros(d))
             if j in remembered:
                 pivot = len(self.sizes) + remembered.index(j)
@@ -118,8 +135,9 @@ class _Builder:
             at[due[j]] += _observation(due[j], row, pivot, float(noise))
         nodes = tuple(node for p in sorted(at) if at[p] or math.isfinite(p) for node in (Node(p), *at[p]))
         A, noise = self.dynamics(d)
+        A *= to_f
         transitions, derivatives = Transitions(A, noise, self.step), _derivatives(A, noise, self.m)
-        return Model(self.m, transitions, nodes, derivatives, (self.a, self.b), self.periodic)
+        return Model(self.m, transitions, nodes, derivatives, (self.a, self.b), self.periodic, intercept)
 
     def dynamics(self, d: int) -> tuple[arb_mat, arb_mat]:
         """A, and the intensity of the noise."""
@@ -143,7 +161,8 @@ class _Builder:
             # By parts, the integral of w q(D)v is a form in the jets of w and v at the right end.
             w = [real(functional.density.diff(x, i).subs(x, self.exact_ends[1])) for i in range(self.k)]
             for j in range(self.k):
-                reading[self.b][self.m + j] = sum((-1) ** i * w[i] * c for i, c in enumerate(self.q[j + 1 :]))
+                for i, c in enumerate(self.q[j + 1 :]):
+                    reading[self.b][self.m + j] += (-1) ** i * w[i] * c
         return dict(reading)
 
     def pivot(self, vector: Vector) -> int:
@@ -195,10 +214,9 @@ class _Builder:
         """Before the data a minimiser solves Q(-D)f = 0, so the line starts as that operator's half-line."""
         if self.periodic:
             return
-        terms = [(real(q.weight), [*map(real, q.of.coefficients)]) for q in self.penalty.terms]
         mirrored = [(self.weight, [c * (-1) ** j for j, c in enumerate(self.Q)])]
-        sides = [(self.a, -1, terms if math.isfinite(self.a) else mirrored)]
-        for p, sign, squares in sides + [(self.b, 1, terms)] * math.isfinite(self.b):
+        sides = [(self.a, -1, self.terms if math.isfinite(self.a) else mirrored)]
+        for p, sign, squares in sides + [(self.b, 1, self.terms)] * math.isfinite(self.b):
             B = end_form([*squares, (-self.weight, self.Q)], self.m)
             for weight, vector in diagonalised(B, self.sizes):
                 yield p, sign * weight, vector

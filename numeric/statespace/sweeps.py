@@ -13,12 +13,14 @@ unrolled loops on registers, each with its own entry in numba's cache.
 from typing import Any
 
 import numpy as np
-from numba import carray, njit, types
+from numba import njit, types
 from numba.extending import intrinsic
+from numba.np.numpy_support import carray
 
 from ..algebra import Array
 
 UNROLLED = (2, 3, 4)
+TINY = 1e-200  # what fades below this is dropped before it ends in slow subnormal numbers
 
 compiled = njit(cache=True, error_model="numpy", fastmath={"contract"}, nogil=True)
 
@@ -27,14 +29,16 @@ def dims(d: int) -> Any:
     return (0,) * d if d in UNROLLED else np.empty(d)
 
 
-@intrinsic
-def _stack(_: Any, count: Any) -> Any:
+def _allocate(_: Any, count: Any) -> Any:
     """Room for `count` floats on the stack. Unlike the heap, it can be replaced by registers."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.alloca(context.get_value_type(types.float64), size=arguments[0])
 
     return types.CPointer(types.float64)(types.intp), generate
+
+
+_stack: Any = intrinsic(_allocate)
 
 
 @compiled
@@ -45,17 +49,18 @@ def _shares(variance: float, noise: float) -> tuple[float, float, float]:
 
 
 @compiled
-def filter_variances(dims: Any, moves: Array, first: int, noise: Array, V: Array, L: Array, D: Array) -> None:
-    """Fill V, L and D from node `first` on, by weighted Gram-Schmidt on the rows of [Phi L, I]."""
-    d = len(dims)
+def filter_variances(
+    dims: Any, moves: Array, first: int, noise: Array, V: Array, L: Array, D: Array, drift: Array
+) -> None:
+    """Fill V, L and D from node `first` on, by weighted Gram-Schmidt on the rows of [Phi L, I].
+
+    Unless it is empty, `drift` gets what a unit intercept, the last column of Phi, adds to the mean of u.
+    """
+    d, has_drift = len(dims), len(drift) > 0
     lower, A, B = carray(_stack(d * d), (d, d)), carray(_stack(d * d), (d, d)), carray(_stack(d * d), (d, d))
     weighted_A, weighted_B = carray(_stack(d * d), (d, d)), carray(_stack(d * d), (d, d))
-    old, new, inverse, size = (
-        carray(_stack(d), d),
-        carray(_stack(d), d),
-        carray(_stack(d), d),
-        carray(_stack(d), d),
-    )
+    old, new = carray(_stack(d), d), carray(_stack(d), d)
+    inverse, size = carray(_stack(d), d), carray(_stack(d), d)
     for j in range(d):
         old[j] = D[first - 1, j] if first else 0.0
         for k in range(j):
@@ -117,55 +122,78 @@ def filter_variances(dims: Any, moves: Array, first: int, noise: Array, V: Array
             for k in range(d):
                 V[i, j, k] = A[j, k]
             for k in range(j):
-                if j > 1 and abs(lower[j, k]) < 1e-200:  # a fading memory would end in slow subnormals
+                if abs(lower[j, k]) < TINY:
                     lower[j, k] = 0.0
                 L[i, j * (j - 1) // 2 + k] = lower[j, k]
         old[0] *= _shares(old[0], noise[i])[2]
+        if has_drift:
+            for j in range(d):
+                entry = moves[0, j, d, p]
+                for k in range(j):
+                    entry += B[j, k] * moves[0, k, d, p]
+                drift[i, j] = entry
 
 
 @compiled
 def filter_means(
-    dims: Any, V: Array, D: Array, noise: Array, y: Array, load: Array, start: Array, floor: Array,
-    innovations: Array, means: Array,
+    dims: Any, V: Array, D: Array, drift: Array, noise: Array, y: Array, load: Array, start: Array,
+    floor: Array, innovations: Array, means: Array,
 ) -> int:  # fmt: skip
     """Fill the innovations and, unless it is empty, `means` with those of u after each observation.
 
-    `load` may be empty. The sweep stops once all means are below `floor`, and returns how far it got.
+    An empty `y` or `load` is zero. `start` is the mean before the first node, and then the intercept.
+    The sweep stops once the means are below `floor` times the length of the standardised innovations,
+    and returns how far it got.
     """
-    d = len(dims)
+    d, n, length = len(dims), len(innovations), 0.0
+    has_y, has_load, has_means = len(y) > 0, len(load) > 0, len(means) > 0
+    intercept = start[d]
     t, moved = carray(_stack(d), d), carray(_stack(d), d)
     for j in range(d):
         t[j] = start[j]
-    for i in range(len(innovations)):
-        faded = True
+    i, faded = 0, False
+    while i < n and not faded:
         for j in range(d):
-            entry = V[i, j, d - 1] * t[d - 1]
-            for k in range(d - 2, -1, -1):
-                entry += V[i, j, k] * t[k]
-            moved[j] = entry
-            faded &= abs(entry) < floor[j]
-        if faded:
-            return i
-        _, gain, keep = _shares(D[i, 0], noise[i])
-        observed = y[i] if len(y) else 0.0
-        innovations[i] = observed - moved[0]
-        moved[0] = keep * moved[0] + (gain * observed + (keep * D[i, 0] * load[i] if len(load) else 0.0))
+            moved[j] = intercept * drift[i, j] if intercept else 0.0
+            for k in range(d - 1, -1, -1):
+                moved[j] += V[i, j, k] * t[k]
+        precision, gain, keep = _shares(D[i, 0], noise[i])
+        observed = y[i] if has_y else 0.0
+        innovations[i] = innovation = observed - moved[0]
+        length += precision * innovation**2
+        moved[0] = keep * moved[0] + (gain * observed + (keep * D[i, 0] * load[i] if has_load else 0.0))
         for j in range(d):
             t[j] = moved[j]
-        if len(means):
-            for j in range(d):
+            if has_means:
                 means[i, j] = t[j]
-    return len(innovations)
+        i += 1
+        if i % 64 == 0:
+            faded = intercept == 0
+            for j in range(d):
+                t[j] = 0.0 if abs(t[j]) < TINY else t[j]
+                faded &= abs(t[j]) < floor[j] * np.sqrt(length)
+    return i
 
 
-@compiled
-def project(D: Array, noise: Array, load: Array, columns: Array, innovations: Array) -> Array:
-    """The products of each column's innovations with these, weighted by the precisions."""
-    weighted = np.empty(len(innovations))
-    for i in range(len(innovations)):
-        precision, _, keep = _shares(D[i, 0], noise[i])
-        weighted[i] = precision * innovations[i] + (keep * load[i] if len(load) else 0.0)
-    return np.dot(columns, weighted)
+@njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"}, nogil=True)
+def products(D: Array, noise: Array, load: Array, columns: Array, others: Array) -> Array:
+    """The products of two sets of innovations, weighted by their precisions. `load` adds to the `others`."""
+    out, weighted = np.zeros((len(others), len(columns))), np.empty(1000)
+    for first in range(0, columns.shape[1], len(weighted)):
+        count = min(len(weighted), columns.shape[1] - first)
+        variances, noises, loads = D[first:], noise[first:], load[first:]
+        for j in range(len(others)):
+            other = others[j, first:]
+            for p in range(count):
+                weighted[p] = other[p] / (variances[p, 0] + noises[p])
+            for p in range(count if len(load) else 0):
+                weighted[p] += _shares(variances[p, 0], noises[p])[2] * loads[p]
+            for k in range(len(columns)):
+                column, total = columns[k, first:], 0.0
+                for p in range(count):
+                    total += column[p] * weighted[p]
+                out[j, k] += total
+    return out
 
 
 @compiled

@@ -5,12 +5,15 @@ ones are composed with the gaps `step` * 2^j, whose transitions were found in hi
 """
 
 import math
+import operator
+from functools import reduce
+from typing import Any
 
 import numpy as np
 from flint import arb, arb_mat, ctx
-from numba import njit
 
 from ..algebra import Array
+from .sweeps import compiled
 
 BLOCK = 2000  # gaps handled at a time, so that their transitions stay in the cache
 BITS = 512
@@ -38,10 +41,10 @@ class Transitions:
                 Phi = A * Phi * (arb(step) / k)
                 W = (AW + AW.transpose() + noise * int(k == 1)) * (arb(step) / k)
                 terms.append((Phi, W))
-            sums = (sum(parts[1:], parts[0]) for parts in zip(*terms, strict=True))
-            self._first = [[tuple(map(int, e.mid().man_exp())) for e in M.entries()] for M in sums]
+            sums = (reduce(operator.add, parts) for parts in zip(*terms, strict=True))
+            self._first: Any = [[tuple(map(int, e.mid().man_exp())) for e in M.entries()] for M in sums]
         series = [[floats(M) for M in pair] for pair in terms[: 4 * (self.dimension // 2 + 7)]]
-        self._series = np.ascontiguousarray(np.moveaxis(series, 0, -1))
+        self._series = np.ascontiguousarray(np.moveaxis(np.array(series), 0, -1))
         self._doubled = self._table(1)
 
     def _table(self, levels: int) -> Array:
@@ -62,7 +65,7 @@ class Transitions:
         return _transitions(self._series, doubled, steps, longest)
 
 
-@njit(cache=True, error_model="numpy", fastmath={"contract"})
+@compiled
 def _transitions(series: Array, doubled: Array, gaps: Array, longest: float) -> Array:
     """Every inner loop runs over the gaps, so that it is vectorised whatever the dimension."""
     d, n = series.shape[1], len(gaps)
@@ -88,7 +91,7 @@ def _transitions(series: Array, doubled: Array, gaps: Array, longest: float) -> 
     return out
 
 
-@njit(cache=True, error_model="numpy", fastmath={"contract"})
+@compiled
 def _horner(c: Array, longest: float, h: Array, out: Array) -> None:
     top, largest, power = 0, 0.0, 1.0
     for k in range(len(c)):
@@ -104,7 +107,7 @@ def _horner(c: Array, longest: float, h: Array, out: Array) -> None:
             out[p] = c0 + h[p] * (c1 + h[p] * (c2 + h[p] * (c3 + h[p] * out[p])))
 
 
-@njit(cache=True, error_model="numpy", fastmath={"contract"})
+@compiled
 def _compose(Phi: Array, W: Array, chosen: Array, out: Array) -> None:
     """Follow the chosen transitions by (Phi, W)."""
     d, n = len(Phi), len(chosen)
