@@ -58,7 +58,8 @@ def _words(words: str) -> str:
 def _facts(value: Kernel | Penalty) -> Facts:
     if isinstance(value, Penalty):
         natural = [("natural", _conditions(value.natural))] if value.natural else []
-        return [("Penalty on", value.domain), *_penalty_facts(value), ("L = P*P", value.L), *natural]
+        factor = [("P", value.P)] if value.P else []
+        return [("Penalty on", value.domain), *_penalty_facts(value), *factor, ("L = P*P", value.L), *natural]
     facts: Facts = [("Kernel on", value.domain), ("G", value.expr), *_variables(value.expr, value.domain)]
     if value.family != "formula":
         facts += _penalty_facts(value.penalty)

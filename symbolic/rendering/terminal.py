@@ -100,13 +100,14 @@ def _template(template: Tex) -> str:
         return f"{{{chr(code)}}}"
 
     said = _respelled(parse(fill(template, str, slot)), values)
+    said = re.sub(r"(?<=[(,])( ?)\*(?=[,)])", r"\1.", said)  # the dot of G(., y) is no product
     return re.sub(r" *\t+ *", "   ", re.sub(r"(?<=\S) +", " ", said)).strip(" ")
 
 
 def _respelled(row: Row, values: dict[int, str] | None = None) -> str:
     said = ""
     for i, box in enumerate(row):
-        piece = _box(box, values or {})
+        piece = "" if box.head == " " and i and row[i - 1].head == r"\langle" else _box(box, values or {})
         is_word = box.head.startswith("\\") or (i and row[i - 1].head[:1] in "\\^_" and box.head != " ")
         said += " " + piece if is_word and said[-1:].isalnum() and piece[:1].isalnum() else piece
     return said
@@ -121,7 +122,8 @@ def _box(box: Box, values: dict[int, str]) -> str:
     if box.is_fence:
         return _sign(head, r"\left") + inner[0].strip() + _sign(box.tail, r"\right")
     if head in SCRIPTS:
-        return head + _bracketed(inner[0])
+        is_product = head == "^" and re.fullmatch(r"-?\w*[a-zA-Z]\w*", inner[0]) and len(inner[0]) > 1
+        return head + (f"({inner[0]})" if is_product else _bracketed(inner[0]))
     if head in FRACTIONS:
         return f"{_bracketed(inner[0])}/{_bracketed(inner[1])}"
     if head in ACCENTS:

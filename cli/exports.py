@@ -1,0 +1,61 @@
+"""The files that commands write: derivations and pictures."""
+
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from ..symbolic import Kernel
+
+_PICTURES = ("png", "pdf", "svg")
+
+
+def file_option(name: str, text: str) -> Any:
+    return typer.Option(name, metavar="FILE", help=text, rich_help_panel="Output", show_default=False)
+
+
+LatexOption = Annotated[Path | None, file_option("--latex", "Write the derivation as a LaTeX document.")]
+MarkdownOption = Annotated[Path | None, file_option("--markdown", "Write the derivation as Markdown.")]
+PlotOption = Annotated[Path | None, file_option("--plot", "Draw a picture: .png, .pdf or .svg.")]
+FragmentOption = Annotated[
+    bool,
+    typer.Option("--fragment", help="With --latex: no preamble, to go in a paper.", rich_help_panel="Output"),
+]
+StepsOption = Annotated[bool, typer.Option("--steps", help="Print the derivation.", rich_help_panel="Output")]
+
+
+def prepare_plot(path: Path | None) -> None:
+    """Refuse a picture that could not be drawn, before any work is done."""
+    if path is None:
+        return
+    if path.suffix[1:].lower() not in _PICTURES:
+        raise ValueError(
+            f"--plot writes {', '.join('.' + kind for kind in _PICTURES)} files, not {path.name}"
+        )
+    from ..symbolic.plotting import pyplot
+
+    pyplot().switch_backend("agg")
+
+
+def picture(figure: Any, path: Path) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=path.suffix[1:].lower(), dpi=150)
+    return buffer.getvalue()
+
+
+def derivation_files(
+    kernel: "Kernel", latex: Path | None, fragment: bool, markdown: Path | None
+) -> dict[Path, str | bytes]:
+    files: dict[Path, str | bytes] = {latex: kernel.derivation.latex(not fragment)} if latex else {}
+    return files | ({markdown: kernel.derivation.markdown()} if markdown else {})
+
+
+def write_all(files: dict[Path, str | bytes]) -> None:
+    """Commands make every file's content first, so that a refusal leaves nothing behind."""
+    from ..symbolic.files import write_whole
+
+    for path, content in files.items():
+        write_whole(path, content)
+        typer.echo(f"Wrote {path}", err=True)
