@@ -64,7 +64,9 @@ class Sampled:
     def _power(self, end: int) -> Fraction | float:
         far = self._slope(end << 50)  # so far out that logarithmic factors do not show
         if not abs(far) < 1e6:
-            near = [slope for octave in (8, 32, 128, 256) if not math.isnan(slope := self._slope(end * octave))]
+            near = [
+                slope for octave in (8, 32, 128, 256) if not math.isnan(slope := self._slope(end * octave))
+            ]
             if len(near) >= 2 and abs(near[-1] - near[-2]) < 1e-9:
                 far = near[-1]
             elif known := [slope for slope in self._slopes.values() if not math.isnan(slope)]:
