@@ -131,7 +131,9 @@ def support_vector_machine() -> Iterator[Erratum]:
     residuals = [y - solved[slope(three)] * p for p, y in three]
     weights = [solved[v] for v in beta]
     # A weight that can still fall holds the bias down: b <= r + eps if it is at most 0, else r - eps.
-    highest = min(r - HALF if v > 0 else r + HALF for r, v in zip(residuals, weights, strict=True) if v > -QUARTER)
+    highest = min(
+        r - HALF if v > 0 else r + HALF for r, v in zip(residuals, weights, strict=True) if v > -QUARTER
+    )
     yield erratum(
         "(2.9)",
         "x_s must have 0 < |beta_s| < C. If none has, b is any value that the optimality conditions allow.",
@@ -316,7 +318,9 @@ def theorem_3_2() -> Iterator[Erratum]:
 
     def finite(symbol: Any, d: int) -> Comparison:
         shell = 1 / sp.pi if d == 1 else k / (2 * sp.pi)
-        return Comparison(f"G(x, x) is finite for {symbol}", sp.integrate(shell / symbol, (k, 0, oo)), "<", oo)
+        return Comparison(
+            f"G(x, x) is finite for {symbol}", sp.integrate(shell / symbol, (k, 0, oo)), "<", oo
+        )
 
     yield erratum(
         "Theorem 3.2",

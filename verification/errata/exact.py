@@ -23,7 +23,9 @@ class Term:
 
     def at(self, point: Point) -> Any:
         u, ends = self.u.xreplace(point), (-sp.oo, *self.knots, sp.oo)
-        near = [piece for i, piece in enumerate(self.pieces) if ends[i] <= u <= ends[i + 1] and piece != sp.oo]
+        near = [
+            piece for i, piece in enumerate(self.pieces) if ends[i] <= u <= ends[i + 1] and piece != sp.oo
+        ]
         return sp.S(near[0]).xreplace(point) if near else sp.S.Zero if u in self.knots else sp.oo
 
     def faces(self) -> Iterator[tuple[Any, list[Any]]]:

@@ -1,0 +1,24 @@
+"""Phi(z) = P G_z is a feature map: <P G_z, P G_t> = G(z, t), modulo the null space (3.13)-(3.15)."""
+
+import numpy as np
+
+from ..problem import Problem
+from ..quadrature import Quadrature
+from ..sections import Sections
+from ..verdict import Verdict
+
+ROUTE = (
+    "The penalty's integrals of the sections of G are taken by Gauss quadrature, with no integration by parts, "
+    "and compared with the values of G. Both sides evaluate G, in which one is quadratic and the other linear."
+)
+
+
+def check(problem: Problem) -> Verdict | None:
+    if (sections := Sections.of(problem)) is None:
+        return None
+    inner, error = Quadrature(problem.kernel.penalty, sections, sections.kinks).form()
+    values, slip = sections.gram()
+    size = np.max(np.abs(values))
+    return Verdict.of(
+        "feature_map", np.max(np.abs(inner - values)) / size, np.max(error + slip) / size, ROUTE
+    )
