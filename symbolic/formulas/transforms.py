@@ -72,9 +72,12 @@ def _term(g: sp.Expr, h: sp.Expr, d: int, whole_line: bool) -> sp.Expr | None:
     if rest == 1 and a.is_positive and b == 0:
         return _times_power((sp.pi / a) ** sp.Rational(d, 2) * sp.exp(-s / (4 * a)), n, d)
     if rest == 1 and a == 0 and sp.re(b).is_positive and n.is_Integer:
-        # exp(-b r) = sqrt(2 b r / pi) K_1/2(b r), and K is even in its order.
-        nu = sp.S.Half if n.is_even else -sp.S.Half
-        return _bessel(nu, b, n - nu + sp.S.Half, d, sp.sqrt(2 / sp.pi) * b ** (nu + sp.S.Half))
+        # exp(-b r) = sqrt(2 b r / pi) K_1/2(b r), and multiplying by r is minus the derivative in b.
+        nu, rate = sp.S.Half if n >= 0 else -sp.S.Half, sp.Dummy(positive=True)
+        value = _bessel(nu, rate, sp.S.Zero, d, sp.sqrt(2 / sp.pi) * rate ** (nu + sp.S.Half))
+        if value is None or not -1 <= n <= 128:
+            return None
+        return ((-1) ** max(n, 0) * value.diff(rate, max(n, 0))).subs(rate**2, sp.expand(b**2)).subs(rate, b)
     if h != 0:
         return None
     if isinstance(rest, sp.besselk) and (rate := rest.args[1] / r).is_positive and not rate.has(r):

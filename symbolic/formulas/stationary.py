@@ -1,0 +1,101 @@
+"""From a stationary or radial kernel to its operator: the symbol is the reciprocal of the Fourier transform."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from ..derivation import Equation, Step, Tex, Text
+from ..domains import Domain
+from ..errors import UnsupportedError
+from ..operators import LAPLACIAN_, Operator
+from ..penalty import Penalty
+from ..reading import from_operator, from_squares
+from ..symbols import s
+from .factors import radial_squares, stable_factor
+from .forms import Radial
+from .transforms import spectrum, transform_pairs
+
+
+def stationary_penalties(form: Radial, domain: Domain) -> Iterator[tuple[Penalty, list[Step]]]:
+    """The penalty by P if the symbol factorises, then by L, each with the steps that led to it."""
+    d = domain.dimension
+    transform = spectrum(form.formula, d)
+    if transform is None or transform.has(sp.I):
+        raise UnsupportedError(
+            "the formula's Fourier transform is not known here: the rules cover sums of exponentials, damped "
+            "waves, Gaussians, Bessel K and inverse multiquadrics, times powers of r"
+        )
+    symbol = _monic(1 / transform)
+    L = Operator(symbol.subs(s, -LAPLACIAN_))
+    pairs = transform_pairs(form.formula, d) or ()
+    listed = [Equation(*pair, relation=r"\longmapsto") for pair in pairs] if 1 < len(pairs) <= 4 else []
+    definition = Tex(r"\int_{0} G(|z|)\, e^{-i k \cdot z} \,dz", domain)
+    steps = [
+        Step(
+            "The spectrum",
+            [
+                Text(
+                    "The kernel depends on {0} alone, so its operator is a function of the Laplacian.",
+                    Tex("r = |x - y|"),
+                ),
+                *(
+                    [
+                        Text("With {0} for the squared wavenumber, its terms have the Fourier transforms", s),
+                        *listed,
+                    ]
+                    if listed
+                    else []
+                ),
+                Text("So" if listed else "Its Fourier transform is"),
+                Equation(definition, transform, condition=Equation(s, Tex("|k|^2"))),
+            ],
+        ),
+        Step(
+            "The operator",
+            [
+                Text(
+                    "The equation {0} makes the symbol the reciprocal of this, and {1} is the symbol of {2}:",
+                    Tex(r"L G = \delta"),
+                    s,
+                    Tex(r"-\Delta"),
+                ),
+                Equation(Tex("L"), L),
+            ],
+        ),
+    ]
+    squares = radial_squares(symbol)
+    if d == 1 and symbol.is_polynomial(s) and (factor := stable_factor(symbol)):
+        squares = [factor]
+    if squares:
+        factorised = Step(
+            "The factorisation",
+            [
+                Text(
+                    "The symbol is a sum of squared moduli, so {0} with",
+                    Tex(r"L = \sum_i P_i^* P_i" if squares[1:] else "L = P^* P"),
+                ),
+                *(
+                    Equation(Tex("P_{0}", i) if squares[1:] else Tex("P"), sp.sqrt(q.weight) * q.of)
+                    for i, q in enumerate(squares, 1)
+                ),
+            ],
+        )
+        yield from_squares(squares, domain, (), ()), [*steps, factorised]
+    yield from_operator(L, domain, (), ()), steps
+
+
+def _monic(symbol: sp.Expr) -> sp.Expr:
+    """The symbol as a constant times powers of monic polynomials and other factors."""
+    constant, rest = sp.S.One, sp.S.One
+    for factor in sp.Mul.make_args(symbol):
+        base, power = factor.as_base_exp()
+        if not factor.has(s):
+            constant *= factor
+        elif base.has(s) and base.is_polynomial(s) and (lead := sp.LC(base, s)).is_positive:
+            constant, rest = (
+                constant * lead**power,
+                rest * sp.collect(sp.expand(base / lead), s, sp.factor) ** power,
+            )
+        else:
+            rest *= factor
+    return sp.Mul(sp.factor(sp.powsimp(constant)), rest)

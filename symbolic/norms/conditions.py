@@ -1,0 +1,60 @@
+"""What must hold for a function to lie in the space."""
+
+from collections.abc import Callable, Iterator
+
+import sympy as sp
+
+from ..errors import UnsupportedError
+from ..formulas.pieces import steady_sign, trials
+from ..symbols import Values, parameters_of
+
+
+class Outside(Exception):
+    """The function is not in the space."""
+
+
+class Conditions:
+    """Conditions on the parameters, gathered as a norm is worked out. One that plainly fails raises Outside."""
+
+    def __init__(self) -> None:
+        self.needed: list[sp.Basic] = []
+        self.present: list[sp.Expr] = []  # where one of these vanishes, so does the term that would diverge
+
+    def positive(self, expr: sp.Expr, size: sp.Expr = sp.S.One) -> None:
+        """A term with the coefficient `size` diverges unless expr > 0."""
+        if (sign := steady_sign(expr)) == 1:
+            return
+        if size.is_real and size.free_symbols <= set(parameters_of(size)) and steady_sign(size) is None:
+            self.present.append(sp.factor(size))
+        if sign is not None:
+            raise Outside
+        numerator, denominator = sp.fraction(sp.factor(expr))
+        varying = [a for a in sp.Mul.make_args(numerator * denominator) if steady_sign(a) != 1]
+        self._add(sp.expand(sp.Mul(*varying)) > 0)
+
+    def zero(self, expr: sp.Expr) -> None:
+        """A constraint or a jump that must vanish."""
+        if expr is sp.zoo or (sign := steady_sign(expr)):
+            raise Outside
+        if sign is None:
+            self._add(sp.Eq(sp.factor(expr), 0))
+
+    def _add(self, condition: sp.Basic) -> None:
+        if condition.free_symbols - set(parameters_of(condition)):
+            raise UnsupportedError("cannot decide whether the norm is finite")
+        self.needed.append(condition)
+
+    def samples(self, symbols: set[sp.Symbol]) -> Iterator[Values]:
+        """Values of the symbols at which the inequalities hold."""
+        inequalities = sp.And(*(c for c in self.needed if not isinstance(c, sp.Eq)))
+        return (
+            at for at in trials(symbols | inequalities.free_symbols) if inequalities.xreplace(at) == sp.true
+        )
+
+    def decide(self, compute: Callable[["Conditions"], sp.Expr]) -> sp.Expr:
+        """The value where the conditions hold and oo where they fail; nan at values where neither is known."""
+        try:
+            finite = [(compute(self), sp.And(*self.needed))]
+        except Outside:
+            finite = []
+        return sp.Piecewise(*finite, (sp.oo, sp.And(*(sp.Ne(size, 0) for size in self.present))))
