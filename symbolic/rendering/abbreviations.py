@@ -1,35 +1,58 @@
 """Names for the parts of a formula that repeat, or that no line break can make fit."""
 
+import re
 from collections import Counter
 from dataclasses import replace
+from string import ascii_uppercase
 
-from .boxes import FRACTIONS, SCRIPTS, WORDS, Box, Row, parse, source, width
+from .boxes import CONSTANT, FRACTIONS, SCRIPTS, WORDS, Box, Row, parse, source, width
 
 __all__ = ["Abbreviations"]
 
 _RIGID = 0.8  # the widest box that cannot be broken, as a share of the line
 _MOST_LINES, _MOST_COLUMNS = 14, 10  # of a table; amsmath allows ten columns
+_MOST_NAMES = 12  # in one matrix; past this it is listed row by row
+_FREQUENT = 3  # times in the document that a long constant must occur to get a name
+_PROSE = re.compile(r"\\text\{[^{}]*\}|\\[A-Za-z]+")
 _SHORT = 3.0  # em: a name would save nothing
 
 
 class Abbreviations:
     """The names given so far in one document. A name stands for the same text wherever it appears."""
 
-    def __init__(self, letter: str, room: float) -> None:
-        self.letter = letter
+    def __init__(self, formulas: str, room: float) -> None:
+        """`formulas` is all the mathematics of the document, and `room` the width of a line in em."""
+        boxes = [part for box in parse(formulas) for part in box.walk()]
+        used = set(_PROSE.sub("", formulas))
+        self.letter = next((letter for letter in "AUVWQZ" + ascii_uppercase if letter not in used), r"\aleph")
+        counts = Counter(box.source for box in boxes if box.head == CONSTANT and box.width > 1.5 * _SHORT)
+        self.frequent = {text for text, count in counts.items() if count >= _FREQUENT}
         self.room = room
         self.names: dict[str, Row] = {}
         self.pending: list[Row] = []
 
     def shorten(self, row: Row) -> tuple[Row, list[Row]]:
         """The formula, with no part too wide to set, and the definitions of the names that are new in it."""
-        if width(row) < self.room - 1 and not any(_is_oversize(part) for box in row for part in box.walk()):
-            return row, []
-        shortened = self._fit(self._share(row))
-        definitions = []
+        self.pending = [row]
+        rows = []
         while self.pending:
-            definitions.append(self._fit(self.pending.pop(0)))
-        return shortened, definitions
+            row = self._name_constants(self.pending.pop(0))
+            fits = width(row) < self.room - 1 and not any(_is_oversize(p) for box in row for p in box.walk())
+            rows.append(row if fits else self._fit(row if rows else self._share(row)))
+        return rows[0], rows[1:]
+
+    def _name_constants(self, row: Row) -> Row:
+        named: list[Box] = []
+        for box in row:
+            if box.head != CONSTANT:
+                named.append(
+                    replace(box, rows=tuple(map(self._name_constants, box.rows))) if box.rows else box
+                )
+            elif box.source in self.frequent:
+                named += self._name(box.rows[0])
+            else:
+                named += self._name_constants(box.rows[0])
+        return tuple(named)
 
     def _name(self, row: Row) -> Row:
         key = source(row).strip()
@@ -78,7 +101,9 @@ class Abbreviations:
         elif box.width <= limit or box.head in WORDS:
             return (box,)
         if box.is_fence or box.head == "{" or box.width <= limit:
-            return (replace(box, rows=tuple(map(self._fit, box.rows))),)
+            rows = tuple(map(self._fit, box.rows))
+            is_matrix = box.head == r"\left[" and len(box.rows[0]) == 1 and box.rows[0][0].columns
+            return rows[0] if is_matrix and not rows[0][0].columns else (replace(box, rows=rows),)
         if box.head in FRACTIONS and width(box.rows[1]) < limit / 2:
             over = replace(box, rows=(parse("1"), box.rows[1]))
             return (over, Box(" "), Box(r"\left(", (self._fit(box.rows[0]),), r"\right)"))
@@ -94,6 +119,11 @@ class Abbreviations:
             trial = replace(
                 box, rows=tuple(stand_in if w else row for w, row in zip(wide, box.rows, strict=True))
             )
+            if (
+                "matrix" in box.head
+                and len({r for w, r in zip(wide, box.rows, strict=True) if w}) > _MOST_NAMES
+            ):
+                break
             if trial.width <= limit:
                 rows = (self._name(row) if w else row for w, row in zip(wide, box.rows, strict=True))
                 return (replace(box, rows=tuple(rows)),)

@@ -10,6 +10,7 @@ __all__ = ["Box", "Row", "parse", "source", "width"]
 
 Row = tuple["Box", ...]
 
+CONSTANT = r"\mathord"  # changes nothing in print; marks a constant that may be given a name
 FRACTIONS = {r"\frac", r"\tfrac", r"\dfrac"}
 SCRIPTS = {"^", "_"}
 WORDS = {r"\text", r"\textrm", r"\texttt", r"\mathrm", r"\mathit", r"\operatorname", r"\operatorname*"}
@@ -33,7 +34,7 @@ NAMES = {
 }
 
 _ARITY = dict.fromkeys(
-    SCRIPTS | WORDS | FONTS | ACCENTS | SIZES | {r"\sqrt", r"\pmod", r"\substack"}, 1
+    SCRIPTS | WORDS | FONTS | ACCENTS | SIZES | {CONSTANT, r"\sqrt", r"\pmod", r"\substack"}, 1
 ) | dict.fromkeys(FRACTIONS | {r"\binom"}, 2)
 _TOKEN = re.compile(r"\\(?:begin|end)\{[a-zA-Z*]+\}|\\operatorname\*|\\[a-zA-Z]+|\\.|\s+|.", re.DOTALL)
 

@@ -1,9 +1,12 @@
 """The steps that end every derivation: the norm, the regularization network and the SVM."""
 
+from typing import Any
+
 import sympy as sp
 
 from ..derivation import Equation, Step, Tex, Text
 from ..errors import GreenkernError
+from ..functionals import Functional
 from ..kernel import Kernel
 from ..symbols import x
 
@@ -14,101 +17,108 @@ _WRITTEN_OUT = 6  # the most null functions that are shown one by one
 
 def closing_steps(kernel: Kernel) -> list[Step]:
     """What the kernel is for. With a null space, each of its functions is free and gives one constraint."""
-    return [*_norm(kernel), _network(kernel), _svm(kernel)]
+    # In several dimensions x_1 is a coordinate, so data points are counted above the line.
+    xi, xj = (Tex(f"x_{i}" if kernel.domain.dimension == 1 else f"x^{{({i})}}") for i in "ij")
+    return [
+        Step("The norm", _norm(kernel, xi)),
+        Step("The regularization network", _network(kernel.null_space, xi, xj)),
+        Step("The support vector machine", _svm(kernel, xi, xj)),
+    ]
 
 
-def _norm(kernel: Kernel) -> list[Step]:
-    try:
-        norm = kernel.norm2()
-    except GreenkernError:  # a formula whose operator is not known still has a network and an SVM
-        return []
-    reproduces = Equation(Tex(r"\langle f, G(\cdot, y)\rangle"), Tex("f(y)"))
+def _norm(kernel: Kernel, xi: Tex) -> list[Text | Equation]:
     if kernel.null_space:
-        ending = [
+        reproduces = [
             Text("It is a seminorm, which vanishes on the null space. In its inner product"),
             Equation(
-                Tex(r"\Bigl\langle f, \sum_i \beta_i G(\cdot, x_i)\Bigr\rangle"),
-                Tex(r"\sum_i \beta_i f(x_i)"),
+                Tex(r"\Bigl\langle f, \sum_i \beta_i G(\cdot, {0})\Bigr\rangle", xi),
+                Tex(r"\sum_i \beta_i f({0})", xi),
             ),
-            Text("for all weights such that {0} for every null function {1}.", _ANNIHILATES, Tex("p")),
+            Text(
+                "whenever {0} for every null function {1}.", Tex(r"\sum_i \beta_i p({0}) = 0", xi), Tex("p")
+            ),
         ]
     else:
-        ending = [Text("In its inner product the kernel reproduces values: {0}.", reproduces)]
-    opening = Text("The squared norm that belongs to {0} is", Tex("G"))
-    return [Step("The norm", [opening, Equation(Tex(r"\|f\|^2"), norm), *ending])]
+        identity = Tex(r"\langle f, G(\cdot, y)\rangle = f(y)")
+        reproduces = [Text("In its inner product the kernel reproduces values: {0}.", identity)]
+    try:
+        norm = Equation(Tex(r"\|f\|^2"), kernel.norm2())
+    except GreenkernError:  # a formula whose operator is not known still has a network and an SVM
+        return [
+            Text("The kernel defines a norm {0}, though no formula for it was found.", Tex(r"\|f\|")),
+            *reproduces,
+        ]
+    if constraints := [Equation(functional, 0) for functional in _where(kernel)]:
+        return [Text("Among the functions with {0}, the squared norm is", constraints), norm, *reproduces]
+    return [Text("The squared norm that belongs to {0} is", Tex("G")), norm, *reproduces]
 
 
-_ANNIHILATES = Tex(r"\sum_i \beta_i p(x_i) = 0")
-_EXPANSION = r"\sum_{i=1}^n \beta_i G(x, x_i)"
+def _where(kernel: Kernel) -> tuple[Functional, ...]:
+    try:
+        return kernel.penalty.where
+    except GreenkernError:  # a norm can be known from features alone
+        return ()
 
 
-def _network(kernel: Kernel) -> Step:
-    null = kernel.null_space
-    parts = [
-        Text("Given data {0} and {1}, the function that minimises", Tex("(x_i, y_i)"), Tex(r"\lambda > 0")),
-        Equation(Tex(r"\sum_{i=1}^n \bigl(y_i - g(x_i)\bigr)^2 + \lambda \|g\|^2")),
+def _network(null: tuple[sp.Expr, ...], xi: Tex, xj: Tex) -> list[Text | Equation]:
+    units = Tex(r"\sum_{i=1}^n \beta_i G(x, {0})", xi)
+    gram = Tex(r"\Gamma_{ij} = G({0}, {1})", xi, xj)
+    problem = [
         Text(
-            "is a network with one hidden unit at each data point"
-            + (", plus a null function:" if null else ":")
+            "Given data {0} and {1}, the function that minimises", Tex("({0}, y_i)", xi), Tex(r"\lambda > 0")
         ),
-        Equation(Tex("g(x)"), Tex(_EXPANSION + " + {0}", _null_part(null)) if null else Tex(_EXPANSION)),
+        Equation(Tex(r"\sum_{i=1}^n \bigl(y_i - g({0})\bigr)^2 + \lambda \|g\|^2", xi)),
     ]
-    gram = Tex(r"\Gamma_{ij} = G(x_i, x_j)")
     if not null:
-        parts += [
+        return [
+            *problem,
+            Text("is a network with one hidden unit at each data point:"),
+            Equation(Tex("g(x)"), units),
             Text("With {0}, its weights solve", gram),
             Equation(Tex(r"(\Gamma + \lambda I)\beta"), Tex("y")),
         ]
+    if len(null) > _WRITTEN_OUT:
+        free = [Tex(r"\sum_{j=1}^{0} \theta_j p_j(x)", len(null))]
+        basis = Text("a basis {0} of the null space", Tex(r"p_1, \dots, p_{0}", len(null)))
     else:
-        parts += [
-            Text("Let {0} and {1} for {2}.", gram, Tex("T_{ij} = p_j(x_i)"), _basis(null)),
-            Text(
-                "If the data determine the null function, so that {0} has rank {1}, the weights solve",
-                Tex("T"),
-                len(null),
-            ),
-            Equation(Tex(r"(\Gamma + \lambda I)\beta + T d = y,\qquad T^\top \beta = 0")),
-        ]
-    return Step("The regularization network", parts)
+        free = [Tex(r"\theta_{0} {1}", j, _factor(p)) for j, p in enumerate(null, 1)]
+        basis = [Equation(Tex("p_{0}", j), p) for j, p in enumerate(null, 1)]
+    return [
+        *problem,
+        Text("is a network with one hidden unit at each data point, plus a null function:"),
+        Equation(Tex("g(x)"), _joined(" + ", [units, *free])),
+        Text("Let {0} and {1}, with {2}.", gram, Tex("T_{ij} = p_j({0})", xi), basis),
+        Text(
+            "If the data determine the null function, so that {0} has rank {1}, the weights solve",
+            Tex("T"),
+            len(null),
+        ),
+        Equation(Tex(r"(\Gamma + \lambda I)\beta + T \theta = y,\qquad T^\top \beta = 0")),
+    ]
 
 
-def _svm(kernel: Kernel) -> Step:
-    null = kernel.null_space
-    objective = r"\sum_i y_i \beta_i - \varepsilon \sum_i |\beta_i| - \frac{ 1}{ 2} \sum_{i,j} \beta_i \beta_j G(x_i, x_j)"
-    constraints = [Tex(r"|\beta_i| \le C"), *_constraints(kernel)]
-    parts = [
+def _svm(kernel: Kernel, xi: Tex, xj: Tex) -> list[Text | Equation]:
+    if kernel.null_space:
+        remark = Text(
+            "Each null function gives one equality, whose Lagrange multiplier is its {0}.", Tex(r"\theta_j")
+        )
+    else:
+        remark = Text(
+            "A free constant added to {0} would also require {1}.", Tex("g"), Tex(r"\sum_i \beta_i = 0")
+        )
+    quadratic = Tex(r"\frac{ 1}{ 2} \sum_{i,j} \beta_i \beta_j G({0}, {1})", xi, xj)
+    return [
         Text(
             "With the loss {0} in place of the square, and {1}, the minimiser has the same form. "
             "Its weights maximise the SVM dual",
-            Tex(r"\max(|y_i - g(x_i)| - \varepsilon, 0)"),
+            Tex(r"\max(|y_i - g({0})| - \varepsilon, 0)", xi),
             Tex(r"C = 1/(2\lambda)"),
         ),
-        Equation(Tex(objective)),
+        Equation(Tex(r"\sum_i y_i \beta_i - \varepsilon \sum_i |\beta_i| - {0}", quadratic)),
         Text("subject to"),
-        Equation(Tex(r",\qquad ".join(f"{{{i}}}" for i in range(len(constraints))), *constraints)),
+        Equation(_joined(r",\qquad ", [Tex(r"|\beta_i| \le C"), *_constraints(kernel)])),
+        remark,
     ]
-    if null:
-        ending = Text(
-            "There is one equality for each null function, and the coefficients {0} are their Lagrange multipliers.",
-            Tex("d_j"),
-        )
-    else:
-        ending = Text(
-            "A free constant added to {0} would bring the further constraint {1}.",
-            Tex("g"),
-            Tex(r"\sum_i \beta_i = 0"),
-        )
-    return Step("The support vector machine", [*parts, ending])
-
-
-def _basis(null: tuple[sp.Expr, ...]) -> Equation | Text:
-    if len(null) > _WRITTEN_OUT:
-        return Text("a basis {0} of the null space", Tex(r"p_1, \dots, p_{0}", len(null)))
-    return Text("{0}", [Equation(Tex("p_{0}", j), p) for j, p in enumerate(null, 1)])
-
-
-def _null_part(null: tuple[sp.Expr, ...]) -> Tex:
-    return Tex(r"\sum_{j=1}^{0} d_j p_j(x)", len(null)) if len(null) > 1 else Tex("d_1 p_1(x)")
 
 
 def _constraints(kernel: Kernel) -> list[Tex]:
@@ -117,10 +127,14 @@ def _constraints(kernel: Kernel) -> list[Tex]:
         return [Tex(r"T^\top \beta = 0")]
     names = {c: "x_i" if c == x else f"x_i{j}" for j, c in enumerate(kernel.domain.coordinates, 1)}
     at_data = {c: sp.Symbol(name, real=True) for c, name in names.items()}
-    term = {False: r"\sum_i \beta_i\, {0} = 0", True: r"\sum_i \beta_i \left({0}\right) = 0"}
-    return [
-        Tex(r"\sum_i \beta_i = 0")
-        if p == 1
-        else Tex(term[p.is_Add or p.could_extract_minus_sign()], p.xreplace(at_data))
-        for p in kernel.null_space
-    ]
+    return [Tex(r"\sum_i \beta_i {0} = 0", _factor(p.xreplace(at_data))) for p in kernel.null_space]
+
+
+def _factor(p: sp.Expr) -> Any:
+    if p.is_Add or p.could_extract_minus_sign():
+        return Tex(r"\left({0}\right)", p)
+    return Tex("") if p == 1 else p
+
+
+def _joined(between: str, values: list[Tex]) -> Tex:
+    return Tex(between.join(f"{{{i}}}" for i in range(len(values))), *values)

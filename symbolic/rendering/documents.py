@@ -4,12 +4,11 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import groupby
-from string import ascii_uppercase
 from typing import Any
 
 from ..derivation import Derivation, Equation, Step, Text
 from .abbreviations import Abbreviations
-from .boxes import Row, parse, width
+from .boxes import GAPS, Row, parse, source, width
 from .escaping import escape, escape_markdown
 from .lines import break_lines
 from .notation import Notation
@@ -25,13 +24,13 @@ _PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
 _PAGE, _COLUMN = 39.0, 31.0
 _INLINE = 0.5  # a formula in a sentence is displayed if it is wider than this share of the line
 _KEPT_TOGETHER, _BLOCK = 10, 40  # lines that stay on one page, and that TeX holds in memory at once
-_CLAUSE = re.compile(r"(where|with|which|so|since|and|for|that|while|whose|because|subject)\b")
+_CLAUSE = re.compile(r"(where|with|which|so|since|and|while|whose|because)\b")
 
 
 def latex(derivation: Derivation, standalone: bool = True) -> str:
     """A whole document for pdflatex, or a fragment that needs only amsmath and amssymb."""
     steps = _Latex(derivation, _PAGE if standalone else _COLUMN).steps()
-    body = rf"\begingroup\allowdisplaybreaks\emergencystretch=20em{_BLANK}{steps}{_BLANK}\endgroup"
+    body = rf"\begingroup\allowdisplaybreaks\renewcommand{{\arraystretch}}{{1.3}}\emergencystretch=20em{_BLANK}{steps}{_BLANK}\endgroup"
     if not standalone:
         return body + "\n"
     title = rf"\begin{{center}}\LARGE {escape(derivation.title)}\end{{center}}"
@@ -51,11 +50,8 @@ class _Document(ABC):
 
     def __init__(self, derivation: Derivation, room: float) -> None:
         self.derivation, self.room = derivation, room
-        self.tex = Notation(parameters_in(derivation))
-        everything = " ".join(self.tex(list(step.parts)) for step in derivation.steps)
-        used = set(re.findall("[A-Z]", re.sub(r"\\text\{[^{}]*\}|\\[A-Za-z]+", "", everything)))
-        free = (letter for letter in "AEUVWQ" + ascii_uppercase if letter not in used)
-        self.abbreviations = Abbreviations(next(free, r"\aleph"), room)
+        self.tex = Notation(parameters_in(derivation), mark_constants=True)
+        self.abbreviations = Abbreviations(self.tex([list(step.parts) for step in derivation.steps]), room)
 
     @abstractmethod
     def words(self, text: str) -> str: ...
@@ -88,12 +84,10 @@ class _Document(ABC):
                 return self.sentences(Text(inner) if isinstance(inner, str) else inner)
             if isinstance(inner, list | tuple) and inner:
                 return ", ".join(map(value, inner))
-            formula = self.tex(inner).strip()
-            row = parse(formula)
-            if width(row) <= _INLINE * self.room and not any(p.columns for box in row for p in box.walk()):
-                return f"${formula}$"
-            row, new = self.abbreviations.shorten(row)
+            row, new = self.abbreviations.shorten(parse(self.tex(inner)))
             definitions.extend(new)
+            if width(row) <= _INLINE * self.room and not any(p.columns for box in row for p in box.walk()):
+                return f"${source(row).strip()}$"
             return self.gap + self.display([break_lines(row, self.room)], False) + self.gap
 
         said = fill(text, self.words, value)
@@ -110,13 +104,18 @@ class _Document(ABC):
         return shown + (f"{self.gap}where{self.defined(definitions, stop)}" if definitions else "")
 
     def defined(self, definitions: list[Row], stop: str) -> str:
-        rows, between = definitions[:1], parse(r",\qquad ")
-        for row in definitions[1:]:
-            joined = rows[-1] + between + row
-            rows[-1:] = [joined] if width(joined) < self.room - 1 else [rows[-1], row]
-        return self.gap + self.display(self.punctuated(rows, stop), False)
+        return self.gap + self.display(self.punctuated(definitions, stop), False)
 
-    def punctuated(self, rows: list[Row], stop: str) -> list[list[str]]:
+    def punctuated(self, formulas: list[Row], stop: str) -> list[list[str]]:
+        """The lines of each display. Short formulas share one, unless they carry a condition."""
+        rows, may_share = [], False
+        for formula in formulas:
+            is_short = width(formula) < 0.45 * self.room and not any(box.head in GAPS for box in formula)
+            if may_share and is_short and width(rows[-1]) + width(formula) < self.room - 5:
+                rows[-1] += parse(r",\qquad ") + formula
+            else:
+                rows.append(formula)
+            may_share = is_short
         stops = [","] * (len(rows) - 1) + [stop]
         return [break_lines(row + parse(end), self.room) for row, end in zip(rows, stops, strict=True)]
 

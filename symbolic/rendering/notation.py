@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
 
@@ -15,9 +16,10 @@ from ..domains import Circle, Domain, Interval, Space, Sphere
 from ..functionals import Functional, Square, derivative_text
 from ..operators import D_, STAND_INS, Operator
 from ..penalty import Penalty
-from ..symbols import x
+from ..roots import Root
+from ..symbols import coordinates, x
 from ..text.writing import _Printer as TextPrinter
-from .boxes import FONTS, WORDS, Box, Row, parse, source
+from .boxes import CONSTANT, FONTS, WORDS, Box, Row, parse, source
 from .escaping import GREEK, escape
 from .values import fill, parameters_in, primed
 
@@ -48,8 +50,9 @@ def integral_over(domain: Domain, integrand: Any) -> Tex:
 class Notation(LatexPrinter):
     """The notation of one document. A letter of ours that the user took for a parameter gets a tilde."""
 
-    def __init__(self, parameters: Sequence[sp.Symbol] = ()) -> None:
+    def __init__(self, parameters: Sequence[sp.Symbol] = (), mark_constants: bool = False) -> None:
         super().__init__({"mat_str": "matrix"})
+        self.mark_constants = mark_constants  # roots and rates, which a document may want to name
         spelled = {p: "".join(_spelled(p.name)) for p in parameters}
         counts = Counter(spelled.values())
         self.parameters = {p: text if counts[text] == 1 else _word(p.name) for p, text in spelled.items()}
@@ -145,6 +148,8 @@ class Notation(LatexPrinter):
     def _print_Symbol(self, expr: sp.Symbol, style: str = "plain") -> str:
         if expr.name == "dot" and expr not in self.parameters:
             return r"\langle x, y\rangle"
+        if _STAND_INS.get(expr) in self.taken:
+            return r"\mathrm{Lap}"
         return self.parameters.get(expr) or _STAND_INS.get(expr) or self._name(expr.name)
 
     _print_Dummy = _print_MatrixSymbol = _print_Symbol
@@ -155,7 +160,7 @@ class Notation(LatexPrinter):
         return f"{text}^{{{exp}}}" if exp else text
 
     def _print_Function(self, expr: Any, exp: str | None = None) -> str:
-        if isinstance(expr, sp.core.function.AppliedUndef):
+        if isinstance(expr, AppliedUndef):
             return self._print_AppliedUndef(expr, exp)
         return super()._print_Function(expr, exp)
 
@@ -168,11 +173,41 @@ class Notation(LatexPrinter):
     def _needs_mul_brackets(self, expr: sp.Expr, first: bool = False, last: bool = False) -> bool:
         return super()._needs_mul_brackets(expr.expr if isinstance(expr, Operator) else expr, first, last)
 
+    def _print(self, expr: Any, **options: Any) -> str:
+        root = expr.args[0] if isinstance(expr, sp.re | sp.im) else expr
+        if self.mark_constants and isinstance(root, Root):
+            power = f"^{{{options['exp']}}}" if options.get("exp") else ""
+            return f"{CONSTANT}{{{super()._print(expr)}}}{power}"
+        return super()._print(expr, **options)
+
     def _print_Mul(self, expr: sp.Expr) -> str:
-        multiplier, acting = expr.as_independent(*STAND_INS, as_Add=False) if expr.has(*STAND_INS) else (1, 1)
-        if multiplier == 1 or acting == 1:
-            return super()._print_Mul(expr)
-        return self._scaled(multiplier, self.parenthesize(acting, PRECEDENCE["Mul"], strict=True))
+        factors = sp.Mul.make_args(expr)
+        last = [p for p in factors if p.has(*STAND_INS) or isinstance(p, sp.Sum | sp.Integral)]
+        if last and (rest := sp.Mul(*(p for p in factors if p not in last))) != 1:
+            return self._scaled(rest, self.parenthesize(sp.Mul(*last), PRECEDENCE["Mul"], strict=True))
+        variables = expr.free_symbols - set(self.parameters)
+        if self.mark_constants and variables:
+            rate, rest = expr.as_independent(*variables, as_Add=False)
+            is_surd = any(p.base.is_Add and p.exp == sp.S.Half for p in rate.atoms(sp.Pow))
+            if (
+                is_surd
+                and rate.is_algebraic_expr()
+                and (rest.is_Symbol or rest.is_Add or isinstance(rest, sp.Abs))
+            ):
+                sign, rate = ("- ", -rate) if rate.could_extract_minus_sign() else ("", rate)
+                constant = self.parenthesize(rate, PRECEDENCE["Mul"], strict=True)
+                return f"{sign}{CONSTANT}{{{constant}}} {self.parenthesize(rest, PRECEDENCE['Mul'])}"
+        return super()._print_Mul(expr)
+
+    def _print_Derivative(self, expr: sp.Derivative) -> str:
+        if not isinstance(expr.expr, AppliedUndef):
+            return super()._print_Derivative(expr)
+        partials = (rf"\partial_{{{self(v)}}}" + f"^{{{self(n)}}}" * (n != 1) for v, n in expr.variable_count)
+        at_x = expr.expr.args == coordinates(len(expr.expr.args))
+        return "".join(partials) + " " + (self._name(expr.expr.name) if at_x else self(expr.expr))
+
+    def _print_EulerGamma(self, expr: sp.Expr) -> str:
+        return r"\gamma_{\mathrm{Euler}}"
 
     def _as_ordered_terms(self, expr: sp.Add, order: Any = None) -> list[sp.Expr]:
         return TextPrinter(STAND_INS if expr.has(*STAND_INS) else ())._as_ordered_terms(expr, order)
@@ -196,7 +231,7 @@ def _spelled(name: str) -> tuple[str, str]:
 def _word(word: str) -> str:
     if word in GREEK or word == "lamda":
         return "\\" + word.replace("lamda", "lambda")
-    if word.isascii() and (word.isdigit() or (len(word) == 1 and word.isalpha())):
+    if re.fullmatch(r"[A-Za-z]?[0-9]*", word):
         return word
     font = r"\mathit" if word.isascii() and word.isalnum() else r"\text"
     return "".join(f"{font}{{{escape(word[i : i + 8])}}}" for i in range(0, len(word), 8))
@@ -207,4 +242,6 @@ def _derivative(order: int) -> str:
 
 
 def _sum(terms: list[str]) -> str:
+    first = next((i for i, term in enumerate(terms) if not term.startswith("-")), 0)
+    terms = [*terms[first : first + 1], *terms[:first], *terms[first + 1 :]]
     return " + ".join(terms).replace(" + -", " -") or "0"

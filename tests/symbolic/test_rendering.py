@@ -106,7 +106,7 @@ def test_a_derivation_of_each_family_compiles(family, tmp_path):
 
 def test_abbreviations_expand_to_the_formula():
     wide = sp.expand((a + b) ** 9)
-    row, definitions = Abbreviations("A", 31).shorten(parse(tex(wide / (wide + x) + sp.exp(wide))))
+    row, definitions = Abbreviations("", 31).shorten(parse(tex(wide / (wide + x) + sp.exp(wide))))
     expanded = source(row)
     assert len(definitions) == 2
     for definition in definitions:
