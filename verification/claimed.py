@@ -13,12 +13,14 @@ from flint import ctx
 from scipy.linalg import qr
 
 from ..symbolic.balls import ball
+from ..symbolic.derivation import Equation, Step, Tex, Text
 from ..symbolic.domains import Interval, Sphere
 from ..symbolic.errors import GreenkernError, NoKernelError
 from ..symbolic.formulas.forms import Radial, differentiate
 from ..symbolic.formulas.reading import form_of, parse_kernel
 from ..symbolic.functionals import Functional
 from ..symbolic.kernel import Kernel
+from ..symbolic.penalty import Penalty
 from ..symbolic.symbols import parameters_of, r, x, y
 from ..symbolic.text import to_text
 from .data import kernel_points, valuations
@@ -82,17 +84,21 @@ def check_claimed(
             refusal = Verdict("theorem_3_2", "refuted", math.inf, 0.0, route, detail=sentence(str(reason)))
             return at_values(refusal, trial.values)
         if wrong:
-            return at_values(_refutation(trial, trials, check(trial.derived, trial.derived)), trial.values)
+            return at_values(
+                _refutation(trial, trials, kernel.penalty, check(trial.derived, trial.derived)), trial.values
+            )
         verdicts.append(check(trial.derived, trial.tested))
     ranks = ("proved", "agrees", "inconclusive", "refuted")
     worst = max(verdicts, key=lambda verdict: (ranks.index(verdict.status), verdict.distance))
     return at_values(worst, *(trial.values for trial in trials))
 
 
-def _refutation(trial: "Trial", trials: list["Trial"], confirmation: Verdict) -> Verdict:
-    witness = replace(trial.witness(), diagnosis=_factor(trials) or _swapped(trial) or _broken(trial))
-    size = max(abs(witness.claimed), abs(witness.right))
-    gaps = trial.forms[0] - trial.forms[1]
+def _refutation(trial: "Trial", trials: list["Trial"], penalty: Penalty, confirmation: Verdict) -> Verdict:
+    witness = replace(
+        trial.witness(), diagnosis=_factor(trials) or _swapped(trial) or _broken(trial, penalty)
+    )
+    with ctx.workprec(BITS):
+        gaps = trial.forms[0] - trial.forms[1]
     verdict = Verdict(
         "theorem_3_2",
         "refuted" if confirmation else "inconclusive",
@@ -101,9 +107,9 @@ def _refutation(trial: "Trial", trials: list["Trial"], confirmation: Verdict) ->
         ROUTE + confirmation.route
         if confirmation
         else "The formula differs from the derived Green function.",
-        detail=f"Diagnosis: {witness.diagnosis}." if witness.diagnosis and size else "",
+        detail=f"Diagnosis: {witness.diagnosis}." if witness.diagnosis else "",
         witness=witness,
-        steps=lambda: trial.steps(),
+        steps=trial.steps,
     )
     return verdict if confirmation else remarked(verdict, "But the derived one could not be confirmed.")
 
@@ -175,9 +181,7 @@ class Trial:
         sums = (float(form[np.ix_(rows, rows)].sum()) for form in (claimed, right))
         return Witness(tuple(map(tuple, self.points[used].tolist())), tuple(w[used].tolist()), *sums)
 
-    def steps(self) -> list[Any]:
-        from ..symbolic.derivation import Equation, Step, Tex, Text
-
+    def steps(self) -> list[Step]:
         parts = [
             Text("The formula"),
             Equation(Tex("G"), self.formula),
@@ -204,6 +208,8 @@ def _factor(trials: list[Trial]) -> str:
         ratio = claimed[0, 0] / right[0, 0]
         if not ratio.is_finite() or _differ(claimed, right * ratio).any():
             return ""
+        if abs(ratio - 1) < 1e-9:
+            return f"off by a factor of 1 {float(ratio - 1):+.3g}".replace(" +", " + ").replace(" -", " - ")
         ratios.append(float(ratio))
     names = list(trials[0].values)
     values = np.array([[float(trial.values[name]) for name in names] for trial in trials])
@@ -238,9 +244,9 @@ def _swapped(trial: Trial) -> str:
 
 
 @ctx.workprec(BITS)
-def _broken(trial: Trial) -> str:
+def _broken(trial: Trial, penalty: Penalty) -> str:
     """The first condition at points that the formula's sections break."""
-    penalty, form = trial.derived.penalty, trial.tested.form
+    form = trial.tested.form
     if not (penalty.is_ode and isinstance(penalty.domain, Interval)):
         return ""
     formula = form.formula.xreplace({r: y - x}) if isinstance(form, Radial) else form.formula  # pyright: ignore
@@ -256,6 +262,6 @@ def _broken(trial: Trial) -> str:
         return any(0 not in value for value in trial.weights @ np.array(row))
 
     for condition in (*penalty.essential, *penalty.natural):
-        if condition.density == 0 and breaks(condition):
+        if condition.density == 0 and breaks(condition.substituted(trial.values)):
             return f"breaks {condition.text} = 0"
     return ""
