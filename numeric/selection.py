@@ -91,7 +91,7 @@ class Search:
         fits = self.scan(1e-3)
         # Near interpolation a few residuals decide the score, and it dips by chance. So that stretch is
         # entered only downhill from the best fit outside it.
-        sound = [i for i, fit in enumerate(fits) if i == 0 or _edf(fit) <= 0.95 * self.algebra.n]
+        sound = [i for i, fit in enumerate(fits) if i == 0 or _edf(fit) <= 0.8 * self.algebra.n]
         i = min(sound, key=lambda i: fits[i].score)
         while i + 1 < len(fits) and fits[i + 1].score < fits[i].score:
             i += 1
