@@ -1,4 +1,8 @@
-"""Integrals of a kernel that depends on distance alone, against functions whose transforms are known."""
+"""The reproducing property of a kernel that depends on distance alone: the integral of G_z P*P f is f(z).
+
+P*P f is an orthogonal polynomial times a power of the distance from z. The power hides the singularity of G
+from the quadrature, and the polynomial makes the integral blind to what G is free to add.
+"""
 
 import math
 from typing import Any
@@ -14,71 +18,81 @@ from ..symbolic.symbols import s
 from .comparison import GRAM
 from .matrices import Array
 from .problem import Problem
+from .quadrature import gauss_rule, stretch
 
-__all__ = ["ROUTE", "modes", "reproduced"]
+__all__ = ["ROUTE", "reproduced"]
 
 ROUTE = (
     "<G_z, f> is the integral of G_z times P*P f, taken in space by quadrature of the values of G. "
     "It is compared with f(z), taken from the symbol in frequency, with no use of G."
 )
-
-# The tanh-sinh rule on (0, 1), which takes the singularity of G at distance zero in its stride.
-_STEP = 1 / 48
-_U = np.arange(-176, 177) * _STEP
-NODES = special.expit(np.pi * np.sinh(_U))
-WEIGHTS = _STEP * np.pi * np.cosh(_U) * NODES * NODES[::-1]
+FLAT = 4  # the power of the squared distance
 WIDTH, REACH = 0.25, 12  # of a bell, and how many widths away it has vanished
-DEGREES = 5
 
 
-def _integral(values: Array, density: Array) -> tuple[Array, Array]:
-    """The integral of values * density over (0, 1), with the errors of the rule and of the values."""
-    terms = values * density * WEIGHTS
-    fine, coarse = np.sum(terms, axis=-1), 2 * np.sum(terms[..., ::2], axis=-1)
-    rounding = GRAM * np.max(np.abs(values)) * np.sum(np.abs(density) * WEIGHTS, axis=-1)
-    return fine, np.abs(fine - coarse) + rounding
-
-
-def modes(problem: Problem) -> tuple[Array, Array, Array]:
-    """On the circle or the sphere, for the first penalised degrees: the symbol, G's eigenvalue, and its error."""
-    domain, penalty = problem.kernel.domain, problem.kernel.penalty
-    n, angle = np.arange(DEGREES)[:, None], np.pi * NODES
-    if isinstance(domain, Circle):
-        period = float(domain.period)
-        eigenvalues = [(2 * sp.pi * j / domain.period) ** 2 for j in range(DEGREES)]
-        points, density = period / 2 * NODES[:, None], period * np.cos(n * angle)
-    else:
-        eigenvalues = [sp.S(j * (j + 1)) for j in range(DEGREES)]
-        points = np.c_[np.cos(angle), np.sin(angle), 0 * angle]
-        density = 2 * np.pi**2 * np.sin(angle) * special.eval_legendre(n, np.cos(angle))
-    origin = [[1.0, 0.0, 0.0]] if isinstance(domain, Sphere) else [[0.0]]
-    mu, error = _integral(evaluator(problem.tested).matrix(points, origin)[:, 0], density)
-    symbol = np.array([float(penalty.symbol.xreplace({s: value})) for value in eigenvalues])
-    kept = symbol != 0
-    kept[0] &= not (penalty.where or penalty.plus)
-    return symbol[kept], mu[kept], error[kept]
-
-
-def reproduced(problem: Problem) -> Any:
-    """The relative difference between <G_z, f> and f(z), and its tolerance; None if constraints are in the way."""
+def reproduced(problem: Problem) -> tuple[float, float] | None:
+    """The relative difference between <G_z, f> and f(z), and its tolerance."""
     penalty = problem.kernel.penalty
-    if isinstance(penalty.domain, Circle | Sphere):
-        symbol, mu, error = modes(problem)
-        size = np.max(1 / symbol)  # f is each mode in turn, scaled so that P*P f has height 1
-        return np.max(np.abs(mu - 1 / symbol)) / size, np.max(error) / size
-    if penalty.where or penalty.plus:
+    compact = isinstance(penalty.domain, Circle | Sphere)
+    if not compact and (penalty.where or penalty.plus):
         return None
-    # P*P f is a bell under p Laplacians, which makes it blind to the polynomials that G is free to add.
-    d, coordinates = penalty.domain.dimension, penalty.domain.coordinates
-    p = max((int(sp.total_degree(g, *coordinates)) + 1 for g in problem.kernel.null_space), default=0)
-    t = REACH * NODES
-    shell = REACH * t ** (d - 1) * np.exp(-(t**2) / 2) * 2 ** (1 - d / 2) / math.gamma(d / 2)
-    G = evaluator(problem.tested).matrix(WIDTH * t[:, None] * np.eye(d)[:1], np.zeros((1, d)))[:, 0]
-    inner, error = _integral(
-        G, shell * 2**p * math.factorial(p) * special.eval_genlaguerre(p, d / 2 - 1, t**2 / 2)
+    end, place, density, terms = (_on_compact if compact else _on_space)(problem)
+
+    def integrand(nodes: Array, weights: Array) -> tuple[Any, Any]:
+        G = evaluator(problem.tested).matrix(place(nodes), place(np.zeros(1)))[:, 0]
+        measure = weights * density(nodes)
+        return G @ measure, GRAM * np.max(np.abs(G)) * np.sum(np.abs(measure))
+
+    inner, error = stretch(integrand, 0, end)
+    size = np.sum(np.abs(terms))
+    return abs(inner - np.sum(terms)) / size, error / size + GRAM
+
+
+def _on_space(problem: Problem) -> tuple[float, Any, Any, Array]:
+    """The range of t, the point at t, P*P f times the measure, and the terms whose sum is f(z).
+
+    With u = t^2 / 2 and a = d/2 - 1, the Hankel transform of p! L_p^(a+q)(u) u^q exp(-u) is the same with p
+    and q exchanged.
+    """
+    domain, null_space = problem.kernel.domain, problem.kernel.null_space
+    d = domain.dimension
+    free = max((int(sp.total_degree(g, *domain.coordinates)) + 1 for g in null_space), default=0)
+
+    def wave(t: Array, p: int, q: int) -> Array:
+        u = t**2 / 2
+        laguerre = math.factorial(p) * special.eval_genlaguerre(p, d / 2 - 1 + q, u)
+        return laguerre * u**q * np.exp(-u) * t ** (d - 1)
+
+    # The trapezoidal rule in log t, crowded towards 0, where the symbol may have any power.
+    v = np.arange(-4.25, math.log(REACH), 1 / 32)
+    t = np.exp(v - np.exp(-v))
+    spectrum = np.nan_to_num(floats(1 / problem.kernel.penalty.symbol, {s: (t / WIDTH) ** 2}))
+    terms = wave(t, FLAT, free) * spectrum * t * (1 + np.exp(-v)) / 32 / (2 * np.pi * WIDTH**2) ** (d / 2)
+    return REACH, lambda t: WIDTH * np.outer(t, np.eye(d)[0]), lambda t: wave(t, free, FLAT), terms
+
+
+def _on_compact(problem: Problem) -> tuple[float, Any, Any, Array]:
+    """The same in the angle t, where P*P f is a sum of a few modes."""
+    penalty = problem.kernel.penalty
+    sphere = isinstance(penalty.domain, Sphere)
+    radius, n = 1.0 if sphere else float(penalty.domain.sizes[0]) / (2 * np.pi), np.arange(40)
+    symbol = floats(penalty.symbol, {s: n * (n + sphere) / radius**2})
+    free = 1 + np.max(np.flatnonzero(np.abs(symbol[:32]) < 1e-12 * symbol[1:33].clip(max=1)), initial=0)
+
+    def density(t: Array) -> Array:
+        jacobi = special.eval_jacobi(free, FLAT + (sphere - 1) / 2, (sphere - 1) / 2, np.cos(t))
+        return jacobi * np.sin(t / 2) ** (2 * FLAT) * (2 * np.pi * np.sin(t) if sphere else 2 * radius)
+
+    def place(t: Array) -> Array:
+        return np.c_[np.cos(t), np.sin(t), 0 * t] if sphere else radius * t[:, None]
+
+    (nodes, weights), n = gauss_rule(128), np.arange(free, free + FLAT + 1)
+    t = np.pi * (1 + nodes) / 2
+    modes = special.eval_legendre(n[:, None], np.cos(t)) if sphere else np.cos(np.outer(n, t))
+    height = (2 * n + 1) / (4 * np.pi) if sphere else 1 / (np.pi * radius)
+    return (
+        np.pi,
+        place,
+        density,
+        height * (modes @ (np.pi / 2 * weights * density(t))) * np.nan_to_num(1 / symbol[n]),
     )
-    spectrum = np.nan_to_num(floats(1 / penalty.symbol, {s: (t / WIDTH) ** 2}))
-    value, slip = _integral(
-        spectrum * shell * t ** (2 * p) / (2 * np.pi * WIDTH**2) ** (d / 2), np.ones(len(t))
-    )
-    return abs(inner - value) / value, (error + slip) / value

@@ -1,12 +1,13 @@
 """A one-dimensional penalty applied to given functions, by Gauss quadrature with an account of its error."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
-from numpy.polynomial import legendre
+from flint import arb, ctx
 
 from ..symbolic.domains import Circle
 from ..symbolic.formulas.floats import floats
@@ -15,16 +16,14 @@ from ..symbolic.penalty import Penalty
 from ..symbolic.symbols import x
 from .matrices import Array
 
-__all__ = ["Functions", "Quadrature"]
+__all__ = ["Functions", "Quadrature", "gauss_rule", "stretch"]
 
-NODES, WEIGHTS = legendre.leggauss(20)
-_VANDERMONDE = legendre.legvander(NODES, len(NODES) - 1)
-DERIVATIVE = _VANDERMONDE[:, :-1] @ legendre.legder(np.linalg.inv(_VANDERMONDE))
-DOUBLINGS = 9  # of the panels on a stretch, and of the reach into a tail
+SIZES = (9, 14, 24, 40, 72, 128, 256, 512)  # of the Gauss rules that a stretch tries in turn
+DOUBLINGS = 24  # of the reach into a tail
 
 # (points, order) -> derivatives of several functions, one column each, and the error of each entry
 Functions = Callable[[Array, int], tuple[Array, Array]]
-# (nodes, weights), both by panel -> the integral and its rounding error
+# (nodes, weights) -> the integral and its rounding error
 Integrand = Callable[[Array, Array], tuple[Array, Array]]
 
 
@@ -34,7 +33,7 @@ class Quadrature:
 
     penalty: Penalty
     functions: Functions
-    kinks: Sequence[float] = ()
+    kinks: Array
 
     def form(self) -> tuple[Array, Array]:
         """The penalty's inner products of the functions, and a bound on the error of each."""
@@ -47,14 +46,16 @@ class Quadrature:
 
     def functional(self, c: Functional) -> tuple[Array, Array]:
         def weighted(nodes: Array, weights: Array) -> tuple[Array, Array]:
-            values, errors = self.functions(nodes.ravel(), 0)
-            density = (weights * floats(c.density, {x: nodes})).ravel()
+            values, errors = self.functions(nodes, 0)
+            density = weights * floats(c.density, {x: nodes})
             return density @ values, np.abs(density) @ errors
 
         parts = [self.integral(weighted)] if c.density != 0 else []
         for coefficient, order, at in c.points:
-            values, errors = self.functions(np.array([float(at)]), order)
-            parts.append((float(coefficient) * values[0], abs(float(coefficient)) * errors[0]))
+            # The point is rounded too, so a value that should vanish is judged by the function's size nearby.
+            values, errors = self.functions(np.r_[float(at), self.kinks], order)
+            slip = np.max(errors, axis=0) * _rounding_of_points(float(at), *self.kinks)
+            parts.append((float(coefficient) * values[0], abs(float(coefficient)) * slip))
         return sum(value for value, _ in parts), sum(error for _, error in parts)  # pyright: ignore[reportReturnType]
 
     def integral(self, integrand: Integrand) -> tuple[Array, Array]:
@@ -63,34 +64,32 @@ class Quadrature:
         functionals = (*self.penalty.where, *(q.of for q in self.penalty.plus))
         marks = [float(at) for c in functionals for _, _, at in c.points]
         breaks = sorted({*self.kinks, *marks, *filter(math.isfinite, ends)})
-        total, error = np.sum([_stretch(integrand, a, b) for a, b in pairwise(breaks)], axis=0)
+        total, error = np.sum([stretch(integrand, a, b) for a, b in pairwise(breaks)], axis=0)
         for end, start in zip(ends, (breaks[0], breaks[-1]), strict=True):
             if math.isfinite(end):
                 continue
-            for j in range(DOUBLINGS + 1):
+            for j in range(DOUBLINGS):
                 near, far = (start + math.copysign(2.0**i - 1, end) for i in (j, j + 1))
-                part, slip = _stretch(integrand, min(near, far), max(near, far))
+                part, slip = stretch(integrand, min(near, far), max(near, far), error)
                 total, error = total + part, error + slip
                 if np.all(np.abs(part) <= error):
+                    error = error + np.abs(part)  # for the rest of the tail
                     break
-            error = error + np.abs(part)  # pyright: ignore[reportPossiblyUnboundVariable]
+            else:
+                error = error + np.inf
         return total, error
 
     def _squares(self, nodes: Array, weights: Array) -> tuple[Array, Array]:
-        jets = [self.functions(nodes.ravel(), k) for k in range(self.penalty.order)]
-        # The last derivative jumps at a kink, so a kernel does not offer it: take it panel by panel.
-        slope = DERIVATIVE * 2 / np.sum(weights[0])
-        values, errors = (part.reshape(*nodes.shape, -1) for part in jets[-1])
-        jets.append(
-            ((slope @ values).reshape(nodes.size, -1), (np.abs(slope) @ errors).reshape(nodes.size, -1))
-        )
         parts = []
         for square in self.penalty.terms:
-            factors = [floats(c, {x: nodes.reshape(-1, 1)}) for c in square.of.coefficients]
-            value = sum(c * jet[0] for c, jet in zip(factors, jets, strict=False))
-            slip = sum(np.abs(c) * jet[1] for c, jet in zip(factors, jets, strict=False))
-            measure = (weights * floats(square.weight, {x: nodes})).ravel()
-            parts.append(_products(np.asarray(value), np.asarray(slip), measure))
+            terms = [
+                (floats(c, {x: nodes[:, None]}), *self.functions(nodes, order))
+                for order, c in enumerate(square.of.coefficients)
+                if c != 0
+            ]
+            value = np.sum([c * values for c, values, _ in terms], axis=0)
+            slip = np.sum([np.abs(c) * errors for c, _, errors in terms], axis=0)
+            parts.append(_products(value, slip, weights * floats(square.weight, {x: nodes})))
         total, error = np.sum(parts, axis=0)
         return total, error
 
@@ -100,18 +99,24 @@ def _products(values: Array, errors: Array, weights: Array) -> tuple[Array, Arra
     return (values.T * weights) @ values, mixed + mixed.T
 
 
-def _stretch(integrand: Integrand, a: float, b: float) -> tuple[Array, Array]:
-    """The integral over [a, b], on twice as many panels until the change is within rounding."""
+def _rounding_of_points(*points: float) -> float:
+    """The factor by which errors grow when points that are close together lie far from the origin."""
+    return 1 + np.max(np.abs(points)) / np.ptp(points) / 16
 
-    def rule(panels: int) -> tuple[Array, Array]:
-        half = (b - a) / panels / 2
-        nodes = a + half * (2 * np.arange(panels)[:, None] + 1 + NODES)
-        return integrand(nodes, np.broadcast_to(half * WEIGHTS, nodes.shape))
 
-    value, rounding = rule(1)
-    change = np.inf
-    for j in range(1, DOUBLINGS):
-        coarse, (value, rounding) = value, rule(2**j)
-        if np.all((change := np.abs(value - coarse)) <= rounding):
+@cache
+def gauss_rule(size: int) -> Array:
+    """Gauss nodes and weights, correctly rounded: those of NumPy and SciPy lose digits as the size grows."""
+    with ctx.workprec(80):
+        return np.array([arb.legendre_p_root(size, k, weight=True) for k in range(size)], float).T
+
+
+def stretch(integrand: Integrand, a: float, b: float, floor: Array | float = 0.0) -> tuple[Array, Array]:
+    """The integral over [a, b], by ever larger rules until the change is within rounding or below `floor`."""
+    value = rounding = change = np.array(np.inf)
+    for nodes, weights in map(gauss_rule, SIZES):
+        coarse, (value, rounding) = value, integrand(a + (b - a) * (1 + nodes) / 2, (b - a) * weights / 2)
+        rounding = rounding * _rounding_of_points(a, b)
+        if np.all((change := np.abs(value - coarse)) <= rounding + floor):
             break
     return value, rounding + change

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..problem import Problem
 from ..quadrature import Quadrature
-from ..sections import Sections
+from ..sections import sections_of
 from ..verdict import Verdict
 
 ROUTE = (
@@ -14,10 +14,11 @@ ROUTE = (
 
 
 def check(problem: Problem) -> Verdict | None:
-    if (sections := Sections.of(problem)) is None:
+    if (u := sections_of(problem)) is None:
         return None
-    inner, error = Quadrature(problem.kernel.penalty, sections, sections.kinks).form()
-    values, slip = sections.gram()
+    inner, error = Quadrature(problem.kernel.penalty, u, u.centres).form()
+    at_centres, errors = u(u.centres, 0)
+    values, slip = u.weights.T @ at_centres, np.abs(u.weights.T) @ errors
     size = np.max(np.abs(values))
     return Verdict.of(
         "feature_map", np.max(np.abs(inner - values)) / size, np.max(error + slip) / size, ROUTE

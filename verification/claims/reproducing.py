@@ -10,7 +10,7 @@ from ..isotropic import reproduced
 from ..matrices import Array
 from ..problem import Problem
 from ..quadrature import Functions, Quadrature
-from ..sections import Sections
+from ..sections import sections_of
 from ..verdict import Verdict
 
 ROUTE = (
@@ -22,18 +22,18 @@ ROUTE = (
 def check(problem: Problem) -> Verdict | None:
     if problem.kernel.family == "formula":
         return None
-    if (u := Sections.of(problem)) is None:
+    if (u := sections_of(problem)) is None:
         found = reproduced(problem)
         return found and Verdict.of("reproducing", *found, RADIAL_ROUTE)
-    penalty, f = problem.kernel.penalty, admissible(problem, u.kinks)
+    penalty, f = problem.kernel.penalty, admissible(problem, u.centres)
 
     def both(points: Array, order: int) -> tuple[Array, Array]:
         values, errors = (np.hstack(pair) for pair in zip(u(points, order), f(points, order), strict=True))
         return values, errors
 
-    quadrature = Quadrature(penalty, both, u.kinks)
+    quadrature = Quadrature(penalty, both, u.centres)
     inner, error = quadrature.form()
-    at_centres, slip = (part[:, 0] for part in f(u.centres[:, 0], 0))
+    at_centres, slip = (part[:, 0] for part in f(u.centres, 0))
     size = np.sqrt(np.max(np.abs(np.diag(inner)[:-1])) * abs(inner[-1, -1]))  # by Cauchy and Schwarz
     distances = [np.max(np.abs(inner[:-1, -1] - at_centres @ u.weights)) / size]
     tolerances = [np.max(error[:-1, -1] + slip @ np.abs(u.weights)) / size]
@@ -43,7 +43,7 @@ def check(problem: Problem) -> Verdict | None:
     return Verdict.of("reproducing", max(distances), max(*tolerances, 2 * GRAM), ROUTE)
 
 
-def admissible(problem: Problem, near: list[float]) -> Functions:
+def admissible(problem: Problem, near: Array) -> Functions:
     """A smooth function that obeys the constraints: a combination of waves, under a bell unless on a circle."""
     penalty, domain = problem.kernel.penalty, problem.kernel.domain
     periodic, centre, span = isinstance(domain, Circle), np.mean(near), np.ptp(near)

@@ -40,11 +40,11 @@ def places(on: str) -> list[str]:
 
 
 @st.composite
-def functionals(draw: st.DrawFn, on: str, order: int) -> str:
-    """A linear functional that a penalty of this order bounds: values and lower derivatives, or an integral."""
+def functionals(draw: st.DrawFn, on: str, order: int, integrals: bool = True) -> str:
+    """A functional that a penalty of this order bounds: values and lower derivatives, or an integral."""
     domain = parse_domain(on)
     bounded = isinstance(domain, Circle) or all(size.is_finite for size in domain.sizes)
-    kind = draw(among("one", "one", "one", "one", "two", "two", *["integral"] * bounded))
+    kind = draw(among("one", "one", "one", "one", "two", "two", *["integral"] * (bounded and integrals)))
     if kind == "integral":
         return f"integral({draw(among('f', 'f', *['x*f'] * isinstance(domain, Interval)))})"
     value = st.builds("{}({})".format, st.integers(0, order - 1).map(derivative_text), among(*places(on)))
@@ -53,14 +53,18 @@ def functionals(draw: st.DrawFn, on: str, order: int) -> str:
     return first if second == first else combination((1, first), (-draw(nonzero), second))
 
 
-def constraints(on: str, order: int) -> st.SearchStrategy[list[str]]:
+def constraints(on: str, order: int, integrals: bool = True) -> st.SearchStrategy[list[str]]:
     """A list for `where`: Dirichlet, Robin, coupled, interior and integral conditions, at times redundant."""
-    return _several(functionals(on, order).map("{} = 0".format), among(0, 0, 1, 1, 2, min(order + 1, 4)))
+    return _several(
+        functionals(on, order, integrals).map("{} = 0".format), among(0, 0, 1, 1, 2, min(order + 1, 4))
+    )
 
 
-def plus_terms(on: str, order: int) -> st.SearchStrategy[list[str]]:
+def plus_terms(on: str, order: int, integrals: bool = True) -> st.SearchStrategy[list[str]]:
     """A list for `plus`."""
-    square = st.builds(lambda c, text: combination((c, f"({text})^2")), rates, functionals(on, order))
+    square = st.builds(
+        lambda c, text: combination((c, f"({text})^2")), rates, functionals(on, order, integrals)
+    )
     return _several(square, among(0, 0, 0, 0, 1, 2))
 
 

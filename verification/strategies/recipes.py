@@ -1,4 +1,4 @@
-"""Kernels of every family. Each strategy gives a call's arguments, and a bound on the null space's dimension."""
+"""Kernels of every family. Each strategy gives a call's arguments, and a bound on the nullity."""
 
 import math
 from fractions import Fraction
@@ -24,8 +24,11 @@ def polynomials_below(degree: Any, d: int) -> int:
 
 
 @st.composite
-def constrained(draw: st.DrawFn, P: list[str], on: str, order: int) -> Drawn:
-    extras = {"where": draw(constraints(on, order)), "plus": draw(plus_terms(on, order))}
+def constrained(draw: st.DrawFn, P: list[str], on: str, order: int, integrals: bool = True) -> Drawn:
+    extras = {
+        "where": draw(constraints(on, order, integrals)),
+        "plus": draw(plus_terms(on, order, integrals)),
+    }
     return {"P": P, "on": on} | {name: value for name, value in extras.items() if value}, order
 
 
@@ -69,7 +72,8 @@ def variable(draw: st.DrawFn) -> Drawn:
         P, order, on = ["D", combination((a, "x"))], 1, draw(among(on, "R"))
     else:
         P, order, on = [f"exp({combination((a / 2, 'x'))})*D"], 1, "[0, oo)"
-    return draw(constrained(P, on, order))
+    # The integrals of special functions have no closed form, and `green` says so.
+    return draw(constrained(P, on, order, integrals=kind not in ("Bessel", "Airy", "Hermite")))
 
 
 @st.composite
