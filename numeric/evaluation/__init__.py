@@ -29,6 +29,8 @@ __all__ = [
     "require_memory",
 ]
 
+FEW_ENTRIES = 10_000
+
 
 def gaussian(gamma: float) -> Evaluator:
     """exp(-gamma |x - z|^2), in any dimension."""
@@ -58,7 +60,7 @@ def gram(
     right: OrderLike = None,
     digits: int | None = None,
 ) -> Any:
-    """The matrix G(x_i, z_j) in float64, right to about 1e-13 of the kernel's size on the points.
+    """The matrix G(x_i, z_j) in float64, right to about 1e-13 of its largest entry.
 
     X and Z are (n, d) arrays, or flat ones in one dimension; Z is X if left out. `left` and `right`
     take derivatives in the first and second argument: a count, or a tuple such as (1, 0). With `digits`
@@ -71,12 +73,19 @@ def gram(
     >>> gram(green("D + 1"), [0], [1], digits=40)[0, 0].str(30, radius=False)
     '0.183939720585721160797761885081'
     """
-    functions = evaluator(k)
-    if digits is not None:
-        from .reference import ball_gram
+    from .reference import ball_gram
+    from .rounding import midpoints
 
-        return ball_gram(k, *functions.arguments(X, Z, left, right), digits)
+    functions = evaluator(k)
+    X, Z, left, right = functions.arguments(X, Z, left, right)
+    if digits is not None:
+        return ball_gram(k, X, Z, left, right, digits)
     matrix = functions.matrix(X, Z, left, right)
+    if Z is not X and 0 < matrix.size <= FEW_ENTRIES:
+        # Between distant points all entries may be far smaller than the diagonal, which sets the error.
+        sizes = [np.abs(functions.diagonal(*side)).max() ** 0.5 for side in ((X, left), (Z, right))]
+        if np.abs(matrix).max() < sizes[0] * sizes[1] / 50:
+            matrix = midpoints(ball_gram(k, X, Z, left, right, 17))
     if matrix.size and not np.isfinite([matrix.min(), matrix.max()]).all():
         raise InputError("the kernel's values at these points overflow float64")
     return matrix

@@ -1,6 +1,8 @@
 """New kernels from old: sums, products, tensor products and anchored kernels, from their parts' arrays."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from functools import reduce
 from itertools import accumulate, product
 from math import comb, prod
 
@@ -24,8 +26,12 @@ class Combination(Reference):
         super().__init__(kernel)
         self.parts = parts
 
-    def _combine(self, piece: Piece, left: Order, right: Order) -> Array:
-        raise NotImplementedError
+    def points(self, X: ArrayLike) -> Array:
+        # A part that is a tensor product knows more of the domain than its name, R^d, tells.
+        return reduce(lambda points, part: part.points(points), self.parts, self.region.points(X))
+
+    @abstractmethod
+    def _combine(self, piece: Piece, left: Order, right: Order) -> Array: ...
 
     def _block(self, X: Array, Z: Array, left: Order, right: Order) -> Array:
         return self._combine(lambda part, axes, p, q: part.matrix(X[:, axes], Z[:, axes], p, q), left, right)
@@ -69,7 +75,7 @@ class Tensor(Combination):
         return list(zip(self.parts, map(slice, ends, ends[1:]), strict=True))
 
     def points(self, X: ArrayLike) -> Array:
-        points = super().points(X)
+        points = self.region.points(X)
         return np.hstack([part.points(points[:, axes]) for part, axes in self._factors()])
 
     def order(self, order: OrderLike, dimension: int) -> Order:

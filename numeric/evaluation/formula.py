@@ -17,7 +17,7 @@ from .rounding import leftover, nearest
 ROUNDING = EPSILON / 2
 LIBRARY = 64 * EPSILON  # allowed to SciPy's special functions
 ELEMENTARY = "sympy.functions.elementary", "sympy.core"
-UNDERFLOW = 5e-324
+UNDERFLOW = 2.0**-1022
 ENTRIES = 2**15  # a pass, so that its temporaries stay in the cache
 
 
@@ -34,8 +34,7 @@ class Rounded(NamedTuple):
         carried = self.error * (np.abs(other.value) + other.error) + np.abs(self.value) * other.error
         if np.ndim(self.value) == 0 and abs(self.value) == 1:  # so that x - y is not charged for -y
             return Rounded(value, carried)
-        lost = UNDERFLOW * ((self.value != 0) & (other.value != 0))
-        return Rounded(value, carried + ROUNDING * np.abs(value) + lost)
+        return Rounded(value, carried + ROUNDING * np.abs(value) + UNDERFLOW)
 
 
 def rounded(expr: Any, values: Mapping[sp.Symbol, Rounded]) -> Rounded:
@@ -64,9 +63,7 @@ def rounded(expr: Any, values: Mapping[sp.Symbol, Rounded]) -> Rounded:
     at = {symbol: argument.value for symbol, argument in arguments.items()}
     value = floats(outer, at)
     own = EPSILON if type(expr).__module__.startswith(ELEMENTARY) else LIBRARY
-    error = own * np.abs(value) + UNDERFLOW * (value == 0) * reduce(
-        np.logical_and, map(np.abs, at.values()), True
-    )
+    error = own * np.abs(value) + UNDERFLOW
     for symbol, (centre, radius) in arguments.items():
         if np.any(radius):
             # Twice the radius, because half a unit in the last place would not move the argument.

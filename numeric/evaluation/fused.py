@@ -43,7 +43,9 @@ class Fused(Evaluator):
     def _block(self, X: Array, Z: Array, left: Order, right: Order) -> Array:
         if any(left + right):
             return self._derivative(X, Z, left, right)
-        return self._shape(self._metric(X, Z))
+        out = np.empty((len(X), len(Z)))
+        self._sweep(X, Z, False, None, out, out.dtype)
+        return out
 
     def _fill(self, out: Array, X: Array, Z: Array, left: Order, right: Order, lower: bool) -> None:
         if any(left + right):

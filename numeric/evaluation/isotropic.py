@@ -1,10 +1,13 @@
 """Kernels that depend on one distance, from tables of their profile."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import sympy as sp
 from flint import arb
+from sympy.core.function import Application
+from sympy.core.relational import Relational
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
 from ...symbolic.formulas import forms
@@ -14,6 +17,7 @@ from .loops import ARC, DISTANCE, TABLE, Recipe
 from .radial import Radial, pairings
 from .reference import Reference
 from .region import Array
+from .rounding import nearest
 from .table import Table
 
 
@@ -51,18 +55,43 @@ class Tabulated(Radial, Reference):
             return (-1) ** j * sum(terms, arb(0)) / r**n
 
         if (n, j) not in self._tables:
-            self._tables[n, j] = Table(function, self.region.diameter, self._longest)
+            self._tables[n, j] = Table(function, self.region.diameter, self._landmarks)
         return self._tables[n, j]
 
     @cached_property
-    def _longest(self) -> float:
-        """Half a radian of any wave inside another function: exp(-100 sin(r)^2) is all narrow peaks."""
-        if not isinstance(self.form, forms.Radial):
-            return np.inf
-        outer = self.form.formula.atoms(sp.Function, sp.Pow)
-        sharp = (node for node in outer if not (node.is_Pow and node.exp.is_Integer and 0 < node.exp < 9))
-        waves = {wave for node in sharp for arg in node.args for wave in arg.atoms(TrigonometricFunction)}
-        rates = [wave.args[0].diff(radius) for wave in waves]
-        return min(
-            (0.5 / abs(complex(rate)) for rate in rates if rate.is_number and rate != 0), default=np.inf
-        )
+    def _landmarks(self) -> "Landmarks":
+        return Landmarks(_formulas(self.form))
+
+
+class Landmarks:
+    """Where formulas in r may have a narrow peak, as exp(-100 sin(r)^2) and Max(0, 1 - 9 |r - 5|) do.
+
+    These are the zeros and turning points of the polynomials and waves inside their functions.
+    """
+
+    def __init__(self, formulas: list[sp.Expr]) -> None:
+        self.points: set[float] = set()
+        self.waves: set[tuple[float, float]] = set()  # a zero of the phase, and a quarter of the period
+        for node in {node for formula in formulas for node in formula.atoms(Application, sp.Pow, Relational)}:
+            for inner in [node.lhs - node.rhs] if isinstance(node, Relational) else node.args:
+                if isinstance(inner, sp.Expr) and inner.free_symbols == {radius} and inner.is_polynomial():
+                    self._note(node, np.array(list(map(nearest, sp.Poly(inner, radius).all_coeffs()))))
+
+    def _note(self, node: sp.Basic, polynomial: Array) -> None:
+        if np.isfinite(polynomial).all():
+            roots = np.r_[np.roots(polynomial), np.roots(np.polyder(polynomial))].real
+            self.points.update(roots[roots > 0].tolist())
+            if isinstance(node, TrigonometricFunction) and len(roots) == 1:
+                self.waves.add((roots[0], np.pi / 2 / abs(polynomial[0])))
+
+    def __call__(self, start: float, stop: float) -> list[float]:
+        turns = [
+            zero + step * (np.ceil((start - zero) / step) + k) for zero, step in self.waves for k in range(4)
+        ]
+        return [point for point in (*self.points, *turns) if start <= point < stop]
+
+
+def _formulas(form: Any) -> list[sp.Expr]:
+    if isinstance(form, forms.Radial):
+        return [form.formula]
+    return [formula for part in getattr(form, "parts", ()) for formula in _formulas(part.form)]

@@ -39,7 +39,7 @@ def over_strips(task: Callable[[int, int], T], n: int, m: int, multiple: int) ->
     if n * m <= SMALL_WORK:
         yield task(0, n)
         return
-    height = multiple * max(1, min(STRIP_WORK // m, n // 8) // multiple)
+    height = multiple * max(1, min(STRIP_WORK // m, n // 16) // multiple)
     with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:  # pyright: ignore
         yield from pool.map(lambda start: task(start, min(start + height, n)), range(0, n, height))
 

@@ -16,6 +16,7 @@ from numpy.polynomial import chebyshev as series
 
 from ...symbolic.balls import to_accuracy
 from . import chebyshev
+from .chebyshev import TOLERANCE
 from .loops import SPLIT, TERMS, look_up
 from .region import Array, InputError
 
@@ -32,13 +33,13 @@ _TO_POWERS *= 2.0 ** np.arange(TERMS)  # a row's variable runs over [-1/2, 1/2]
 class Table:
     """`function` on [0, limit], to within rounding of its size at 0 or on the octave, whichever is larger.
 
-    No piece longer than `longest` is trusted, for a function whose peaks could hide between the nodes.
+    A narrow peak could hide between the nodes, so each piece is also checked at `landmarks(start, stop)`.
     """
 
     def __init__(
-        self, function: Callable[[arb], arb], limit: float = np.inf, longest: float = np.inf
+        self, function: Callable[[arb], arb], limit: float, landmarks: Callable[[float, float], list[float]]
     ) -> None:
-        self._function, self._longest = function, longest
+        self._function, self._landmarks = function, landmarks
         # A bounded range is scaled to end with an octave, so that nothing beyond it is evaluated.
         bounded = limit < np.inf
         self._unit = float(np.nextafter(1 / limit, np.inf)) if bounded else 1.0
@@ -107,12 +108,9 @@ class Table:
         """The Chebyshev coefficients on a piece, if they converge, and the function's size."""
         if width <= np.spacing(start):  # the piece holds a single float
             return self._values([arb(start)], scale), scale
-        if width > self._longest * self._unit:
-            bound = abs(self._function(arb(start + width / 2, width / 2) / self._unit))
-            return (np.zeros(1) if bound < chebyshev.TOLERANCE * scale else None), scale
         points = chebyshev.nodes(arb(start), arb(start) + width, COUNTS[-1])
         values = np.full(COUNTS[-1], np.nan)
-        for count in COUNTS if self._longest == np.inf else COUNTS[-1:]:
+        for count in COUNTS:
             used = np.linspace(0, COUNTS[-1] - 1, count).astype(int)
             new = used[np.isnan(values[used])]
             values[new] = self._values([points[i] for i in new], scale)
@@ -121,16 +119,25 @@ class Table:
                 # Taking the level off first keeps the transform's rounding off a nearly constant function.
                 coefficients = chebyshev.transform(count) @ (values[used] - values[0])
                 coefficients[0] += values[0]
-                return coefficients, scale
+                return (coefficients if self._confirmed(coefficients, start, width, scale) else None), scale
         return None, scale
+
+    def _confirmed(self, coefficients: Array, start: float, width: float, scale: float) -> bool:
+        marks = self._unit * np.array(self._landmarks(start / self._unit, (start + width) / self._unit))
+        marks += width * 2.0**-24  # just beside a peak, odd derivatives show it too
+        marks = marks[(start < marks) & (marks < start + width)]
+        if not len(marks):
+            return True
+        fitted = series.chebval(2 * (marks - start) / width - 1, coefficients)
+        return np.abs(fitted - self._values(list(map(arb, marks)), scale)).max() <= 16 * TOLERANCE * scale
 
     def _store(self, coefficients: Array, row: int, count: int, scale: float) -> None:
         parts = np.pad(coefficients, (0, max(0, TERMS - len(coefficients))))[None]
         while len(parts) < count:
             parts = chebyshev.halve(parts)
-        self._rows[row : row + count] = parts[:, :TERMS] @ _TO_POWERS
-        for i in np.flatnonzero(np.abs(parts[:, TERMS:]).sum(axis=1) > chebyshev.TOLERANCE * scale):
-            self._rows[row + i] = _GAP
+        coarse = np.abs(parts[:, TERMS:]).sum(axis=1) > TOLERANCE * scale
+        self._rows[row : row + count] = np.where(coarse[:, None], _GAP, parts[:, :TERMS] @ _TO_POWERS)
+        for i in np.flatnonzero(coarse):
             self._store(parts[i], self._parts(row + i), SPLIT, scale)
 
     def _parts(self, row: int) -> int:
