@@ -1,7 +1,5 @@
 """Exact mathematics: from a smoothness penalty to its kernel, and back."""
 
-from typing import Any
-
 from .derivation import Derivation
 from .errors import GreenkernError, NoKernelError, NotAKernelError, ParseError, UnsupportedError
 from .green import green
@@ -9,6 +7,9 @@ from .kernel import Kernel
 from .operators import D, Grad, Laplacian, Operator
 from .penalty import Penalty
 from .symbols import f, r, t, x, y
+
+# Last, because importing the module of the same name binds it here too.
+from .formulas import kernel  # isort: skip
 
 __all__ = [
     "D",
@@ -31,9 +32,3 @@ __all__ = [
     "x",
     "y",
 ]
-
-
-def kernel(*args: Any, **options: Any) -> Kernel:
-    from .formulas import kernel
-
-    return kernel(*args, **options)

@@ -54,7 +54,8 @@ def _step(u: acb) -> acb:
 
 _SAME_NAME = """exp log sin cos tan cot sec csc sinh cosh tanh coth sech csch asin acos atan asinh acosh atanh
     gamma digamma erf erfc erfi sinc conjugate elliptic_k elliptic_e polylog expint polygamma"""
-_RENAMED = """besselj=bessel_j bessely=bessel_y besseli=bessel_i besselk=bessel_k airyai=airy_ai airybi=airy_bi
+_RENAMED = """besselj=bessel_j bessely=bessel_y besseli=bessel_i besselk=bessel_k
+    airyai=airy_ai airybi=airy_bi
     Ei=ei Si=si Ci=ci Shi=shi Chi=chi loggamma=lgamma uppergamma=gamma_upper lowergamma=gamma_lower
     legendre=legendre_p hermite=hermite_h laguerre=laguerre_l chebyshevt=chebyshev_t chebyshevu=chebyshev_u
     gegenbauer=gegenbauer_c assoc_laguerre=laguerre_l jacobi=jacobi_p LambertW=lambertw"""
@@ -126,6 +127,12 @@ def _evaluate(e: sp.Basic, of: Callable[[sp.Basic], acb]) -> acb:
         return FUNCTIONS[e.func](*map(of, e.args))
     if isinstance(e, Atom):
         return e.ball(of)
+    if isinstance(e, sp.hyper) and (len(e.ap), len(e.bq)) == (2, 1):
+        # Balls cannot show that a difference of parameters is whole, which decides the method near 1.
+        a, b, c = *e.ap, *e.bq
+        gaps = {"ab": a - b, "ac": a - c, "bc": b - c, "abc": a + b - c}
+        whole = {name: bool(sp.expand(gap).is_integer) for name, gap in gaps.items()}
+        return of(e.argument).hypgeom_2f1(of(a), of(b), of(c), **whole)
     if isinstance(e, sp.hyper):
         return of(e.argument).hypgeom([*map(of, e.ap)], [*map(of, e.bq)])
     if isinstance(e, sp.Piecewise):

@@ -99,7 +99,7 @@ class Operator(sp.AtomicExpr):
         """The formal adjoint: the sum of (-D)^k c_k."""
         if not self.expr.has(x):
             return Operator(self.expr.xreplace({D_: -D_, GRAD_: -GRAD_}))
-        return sum(((-D) ** k * c for k, c in enumerate(self._differential())), Operator(0))
+        return Operator(sp.Add(*(((-D) ** k * c).expr for k, c in enumerate(self._differential()))))
 
     def gram(self) -> "Operator":
         """P*P, kept in factors where P is."""

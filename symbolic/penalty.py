@@ -117,11 +117,13 @@ class Penalty:
         elif all(q.weight == 1 for q in self.terms):
             operator = {"P": [q.of.text for q in self.terms]}
         else:
-            operator = {"P": [f"integral({joined(scaled(q.weight, _squared(q.of)) for q in self.terms)})"]}
+            operator = {
+                "P": [f"integral({joined(scaled(q.weight, squared_text(q.of)) for q in self.terms)})"]
+            }
         return operator | {
             "on": self.domain.text,
             "where": [f"{c.text} = 0" for c in where],
-            "plus": [scaled(q.weight, _squared(q.of)) for q in plus],
+            "plus": [scaled(q.weight, squared_text(q.of)) for q in plus],
         }
 
     def __repr__(self) -> str:
@@ -135,7 +137,7 @@ class Penalty:
         return describe_latex(self)
 
 
-def _squared(of: Operator | Functional) -> str:
+def squared_text(of: Operator | Functional) -> str:
     if isinstance(of, Functional):
         text = of.text
     elif of.expr.is_polynomial(D_) and not of.expr.has(*STAND_INS[1:]):

@@ -127,13 +127,17 @@ def simple_roots(factor: sp.Poly) -> list[sp.Expr]:
         discriminant = sp.factor(c[2] ** 2 / 4 - c[0])
         if discriminant.is_positive or not c[0].is_positive:
             return [root for w in _plus_minus(-c[2] / 2, discriminant) for root in _plus_minus(sp.S.Zero, w)]
-        # z^4 + p z^2 + q = (z^2 + 2 u z + sqrt(q)) (z^2 - 2 u z + sqrt(q)) keeps real and imaginary parts apart.
+        # z^4 + p z^2 + q = (z^2 + 2 u z + sqrt(q)) (z^2 - 2 u z + sqrt(q)) keeps real parts apart.
         k = sp.sqrt(c[0])
         return [
             root
             for u in _plus_minus(sp.S.Zero, k / 2 - c[2] / 4)
             for root in _plus_minus(u, -k / 2 - c[2] / 4)
         ]
+    if not any(c[1:-1]) and (c[0].is_positive or c[0].is_negative):
+        n, radius = len(c) - 1, abs(c[0]) ** sp.Rational(1, len(c) - 1)
+        angles = [sp.pi * (2 * k + bool(c[0].is_positive)) / n for k in range(n)]
+        return [sp.expand_mul(radius * (sp.cos(angle) + sp.I * sp.sin(angle))) for angle in angles]
     return [Root(j, *c) for j in range(len(c) - 1)]
 
 

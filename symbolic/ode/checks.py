@@ -1,14 +1,14 @@
 """The conditions that define a Green function, tested on the result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import acb, ctx
+from flint import acb, arb
 
-from ..balls import ZERO_BITS, Atom, ball, evaluator, to_accuracy
+from ..balls import Atom, ball, evaluator, to_accuracy
 from ..domains import Circle
 from ..errors import UnsupportedError
 from ..functionals import Functional
@@ -16,8 +16,8 @@ from ..symbols import Values, x, y
 from .conditions import Conditions, Element
 from .forms import Green
 from .fractions import vanishes
-from .space import Lift, bracket, derivative, jets, lifted, states
-from .system import balls, eliminate, solve_balls
+from .space import Lift, bracket, derivative, jets, lifted, states, zeros
+from .system import balls, solve_balls
 
 BITS = 128
 
@@ -49,28 +49,21 @@ class Trial:
         self.functions, self.C = form.functions(lift), form.coefficients(lift)
         self.centres = probes(self.conditions, max(len(null_space), len(form.breaks)) + 1)
         T = np.vstack([jets(lift, null_space, at, 1) for at, _ in self.centres]).T
-        with ctx.workprec(ZERO_BITS + ctx.prec):
-            pivots = eliminate(
-                np.vstack(
-                    [jets(evaluator(self.conditions.values), null_space, at, 1) for at, _ in self.centres]
-                ).T
-            )[2]
-        others = [j for j in range(len(self.centres)) if j not in pivots]
         self.beta = balls(np.ones(len(self.centres), dtype=object))
-        if pivots:
-            self.beta[pivots] = -solve_balls(T[:, pivots], T[:, others].sum(axis=1)[:, None])[:, 0]
-        self.sources = [
+        if null_space:  # the last centres are spare: a null function cannot vanish on a whole cell
+            p = len(null_space)
+            self.beta[:p] = -solve_balls(T[:, :p], T[:, p:].sum(axis=1)[:, None])[:, 0]
+        sources = [
             self.functions(lift, at, 1, cell)[0] * b
             for (at, cell), b in zip(self.centres, self.beta, strict=True)
         ]
+        self.left = np.cumsum([0 * sources[0], *sources], axis=0)
+        self.right = np.cumsum([0 * sources[0], *sources[::-1]], axis=0)[::-1]
 
     def jet(self, point: sp.Expr, cell: int, passed: int, count: int) -> np.ndarray:
         """The derivatives of u at a point that has `passed` centres to its left."""
-        nothing = 0 * self.sources[0]
-        weights = self.C.T @ sum(self.sources[:passed], nothing) + self.C @ sum(
-            self.sources[passed:], nothing
-        )
-        return (self.functions(self.lift, point, count, cell) @ weights)[:, None]
+        weights = self.left[passed] @ self.C + self.C @ self.right[passed]
+        return self.functions(self.lift, point, count, cell) @ weights[:, None]
 
     def state(self, point: sp.Expr, cell: int, passed: int) -> np.ndarray:
         return states(
@@ -82,90 +75,97 @@ class Trial:
         return sum(own < cell for _, own in self.centres)
 
 
-def residuals(form: Green, null_space: Sequence[sp.Expr], lift: Lift) -> dict[str, list[Any]]:
-    """By condition, numbers that all vanish exactly if u is what the Green function must give."""
-    u, conditions, space, m = Trial(form, null_space, lift), form.conditions, form.space, form.conditions.m
-    weights, last, everything = conditions.weights, len(form.breaks), len(u.centres)
-    found: dict[str, list[Any]] = {"jumps and symmetry": [], "boundary conditions": []}
+class Residuals:
+    """By condition, numbers that all vanish if the trial function is what the Green function must give."""
 
-    # Off the centres, L u is a combination of the integrals' weights.
-    places = probes(conditions, len(weights) + last + 2, offset=3)
-    L = lifted(
-        lift, [[derivative(c, 0, at) for c in form.penalty.L.coefficients] for at, _ in places], 2 * m + 1
-    )
-    Lu = np.vstack(
-        [L[j] @ u.jet(at, cell, u.passed(cell + j % 2), 2 * m + 1) for j, (at, cell) in enumerate(places)]
-    )
-    w = np.vstack([jets(lift, weights, at, 1) for at, _ in places])
-    share = solve_balls(w.T @ w, w.T @ Lu)[:, 0] if weights else np.zeros(0, dtype=object)
-    found["equation"] = list(Lu[:, 0] - w @ share)
+    def __init__(self, u: Trial) -> None:
+        self.u, self.lift, self.conditions, self.space = u, u.lift, u.conditions, u.form.space
+        self.m, weights = u.conditions.m, u.conditions.weights
+        self.places = probes(self.conditions, len(weights) + len(u.form.breaks) + 2, offset=3)
+        self.particulars = [self.space.particular(w) for w in weights]
+        self.value: dict[Element, Any] = {}
+        self.force: dict[Element, Any] = {}
+        self.found = {"equation": self._equation()}
+        # Green's identity gives the integrals of u: this, and a bracket wherever u is not smooth.
+        products = [[self.space.integral(p * w) for w in weights] for p in self.particulars]
+        self.integrals = lifted(self.lift, products, len(weights)) @ self.shares
+        self.found["jumps and symmetry"] = [*self._at_centres(), *self._at_breaks()]
+        self.found["boundary conditions"] = [*self._at_ends(), *self._balance()]
 
-    # Green's identity gives the integrals of u, piece by piece.
-    particulars = [space.particular(weight) for weight in weights]
-    integrals = (
-        lifted(lift, [[space.integral(p * weight) for weight in weights] for p in particulars], len(weights))
-        @ share
-    )
+    def _equation(self) -> list[Any]:
+        """Off the centres, L u is a combination of the integrals' weights, with coefficients `shares`."""
+        u, count = self.u, 2 * self.m + 1
+        L = [[derivative(c, 0, at) for c in u.form.penalty.L.coefficients] for at, _ in self.places]
+        jet = [u.jet(at, cell, u.passed(cell + j % 2), count) for j, (at, cell) in enumerate(self.places)]
+        Lu = np.vstack([row @ column for row, column in zip(lifted(self.lift, L, count), jet, strict=True)])
+        w = np.vstack([jets(self.lift, self.conditions.weights, at, 1) for at, _ in self.places])
+        self.shares = solve_balls(w.T @ w, w.T @ Lu)[:, 0] if w.size else zeros(0)
+        return list(Lu[:, 0] - w @ self.shares)
 
-    def cross(point: sp.Expr, change: np.ndarray) -> None:
-        if weights:
-            integrals[:] += bracket(
-                states(lift, conditions.Q, jets(lift, particulars, point, 2 * m), point), change
-            )[:, 0]
+    def _particular_states(self, at: sp.Expr) -> np.ndarray:
+        return states(self.lift, self.conditions.Q, jets(self.lift, self.particulars, at, 2 * self.m), at)
 
-    for passed, ((at, cell), beta) in enumerate(zip(u.centres, u.beta, strict=True)):
-        jump = u.state(at, cell, passed + 1) - u.state(at, cell, passed)
-        cross(at, jump)
-        found["jumps and symmetry"] += [*jump[:m, 0], jump[m, 0] + beta, *jump[m + 1 :, 0]]
+    def _cross(self, at: sp.Expr, jump: np.ndarray) -> np.ndarray:
+        if self.particulars:
+            self.integrals += bracket(self._particular_states(at), jump)[:, 0]
+        return jump[:, 0]
 
-    value: dict[Element, Any] = {}
-    force: dict[Element, Any] = {}
-    for cell, at in enumerate(form.breaks, 1):
-        state = u.state(at, cell, u.passed(cell))
-        jump = state - u.state(at, cell - 1, u.passed(cell))
-        cross(at, jump)
-        found["jumps and symmetry"] += [
-            *jump[:m, 0],
-            *(jump[m + k, 0] for k in range(m) if Element(k, at) not in conditions.sources),
-        ]
-        for k in range(m):
-            value[Element(k, at)], force[Element(k, at)] = state[k, 0], -jump[m + k, 0]
+    def _at_centres(self) -> Iterator[Any]:
+        """Only Q_0 u jumps, by -beta. Unless integrals need them all, a centre in each cell is enough."""
+        u, m = self.u, self.m
+        for j, (at, cell) in enumerate(u.centres):
+            if self.particulars or j == u.passed(cell):
+                jump = self._cross(at, u.state(at, cell, j + 1) - u.state(at, cell, j))
+                yield from (*jump[:m], jump[m] + u.beta[j], *jump[m + 1 :])
 
-    for end, outward, cell, passed in ((conditions.a, -1, 0, 0), (conditions.b, 1, last, everything)):
-        near = places[0 if outward < 0 else -1][0]
-        phi = states(lift, conditions.Q, space.jets(lift, near, 2 * m), near)
-        particular = states(lift, conditions.Q, jets(lift, particulars, near, 2 * m), near) @ share[:, None]
-        if end in space.excluded:  # the admissible solutions are those whose bracket with each other vanishes
-            admissible = [i for i in range(2 * m) if i not in space.excluded[end]]
-            found["boundary conditions"] += list(
-                bracket(phi[:, admissible], u.state(near, cell, passed) - particular)[:, 0]
-            )
-            continue
-        if end in space.limits:
-            state = space.states(lift, conditions.Q, end) @ solve_balls(phi, u.state(near, cell, passed))
-        else:
-            state = u.state(end, cell, passed)
-        cross(end, -outward * state)
-        for k in range(m):
-            value[Element(k, end)], force[Element(k, end)] = state[k, 0], outward * state[m + k, 0]
+    def _at_breaks(self) -> Iterator[Any]:
+        u, m = self.u, self.m
+        for cell, at in enumerate(u.form.breaks, 1):
+            state = u.state(at, cell, u.passed(cell))
+            jump = self._cross(at, state - u.state(at, cell - 1, u.passed(cell)))
+            yield from jump[:m]
+            for k in range(m):
+                self.value[Element(k, at)], self.force[Element(k, at)] = state[k, 0], -jump[m + k]
+                if Element(k, at) not in self.conditions.sources:
+                    yield jump[m + k]
 
-    for weight, integral, alpha in zip(weights, integrals, share, strict=True):
-        value[Element(None, weight)], force[Element(None, weight)] = integral, alpha
-    algebra = conditions.over([end for end in (conditions.a, conditions.b) if end not in space.excluded])
-    e, F = (np.array([of[k] for k in algebra.elements], dtype=object) for of in (value, force))
-    C, S, Z = (lifted(lift, matrix, len(e)) for matrix in (algebra.C, algebra.S, algebra.Z.T))
-    found["boundary conditions"] += [*(C @ e), *(Z @ (F + S @ e))]
-    # Relative to u as well: a tiny kernel would pass any absolute test.
-    size = sum(abs(u.jet(at, cell, passed, 1)[0, 0]) for passed, (at, cell) in enumerate(u.centres))
-    scale = 1 + 1 / size.mid() if size > 0 else acb("nan")
-    return {name: [acb(v) * scale for v in values] for name, values in found.items()}
+    def _at_ends(self) -> Iterator[Any]:
+        u, m, conditions, space = self.u, self.m, self.conditions, self.space
+        sides = ((conditions.a, -1, self.places[0], 0), (conditions.b, 1, self.places[-1], len(u.centres)))
+        for end, outward, (near, cell), passed in sides:
+            if end not in (*space.excluded, *space.limits):
+                state = u.state(end, cell, passed)
+            else:
+                phi = states(self.lift, conditions.Q, space.jets(self.lift, near, 2 * m), near)
+                free = u.state(near, cell, passed) - self._particular_states(near) @ self.shares[:, None]
+                if end in space.excluded:  # a solution is admissible if its bracket with the admissible is 0
+                    yield from bracket(np.delete(phi, [*space.excluded[end]], axis=1), free)[:, 0]
+                    continue
+                state = space.states(self.lift, conditions.Q, end) @ solve_balls(phi, free)
+            self._cross(end, -outward * state)
+            for k in range(m):
+                self.value[Element(k, end)] = state[k, 0]
+                self.force[Element(k, end)] = outward * state[m + k, 0]
+
+    def _balance(self) -> list[Any]:
+        """C e = 0 and Z'(F + S e) = 0."""
+        for w, integral, share in zip(self.conditions.weights, self.integrals, self.shares, strict=True):
+            self.value[Element(None, w)], self.force[Element(None, w)] = integral, share
+        algebra = self.conditions.without(self.space.excluded)
+        e, F = (np.array([of[k] for k in algebra.elements], dtype=object) for of in (self.value, self.force))
+        C, S, Z = (lifted(self.lift, matrix, len(e)) for matrix in (algebra.C, algebra.S, algebra.Z.T))
+        return [*(C @ e), *(Z @ (F + S @ e))]
 
 
 def check_in_balls(form: Green, null_space: Sequence[sp.Expr]) -> None:
     found: dict[str, list[Any]] = {}
 
     def compute() -> list[Any]:
-        found.update(residuals(form, null_space, evaluator(form.conditions.values)))
+        u = Trial(form, null_space, evaluator(form.conditions.values))
+        # Relative to u as well: a tiny kernel would pass any absolute test.
+        size = sum((abs(u.jet(at, cell, j, 1)[0, 0]) for j, (at, cell) in enumerate(u.centres[:3])), arb(0))
+        scale = 1 + 1 / size.mid() if size > 0 else arb.nan()
+        found.update({name: [acb(v) * scale for v in vs] for name, vs in Residuals(u).found.items()})
         return [acb(1), *found.values()]
 
     to_accuracy(compute, BITS)
@@ -203,7 +203,7 @@ def agrees(form: Green, formula: sp.Expr) -> bool:
 
 
 def holds_exactly(form: Green, branch: sp.Expr, null_space: Sequence[sp.Expr]) -> bool:
-    """Whether the formula for x <= y, mirrored, meets the equation, jumps and boundary conditions identically."""
+    """Whether the formula for x <= y, mirrored, meets every condition identically."""
     conditions, penalty, m = form.conditions, form.penalty, form.conditions.m
     if (
         m > 4

@@ -13,17 +13,17 @@ import sympy as sp
 from flint import acb, ctx
 from sympy.core.symbol import Str
 
-from ..balls import Atom, evaluator
+from ..balls import ZERO_BITS, Atom, evaluator
 from ..errors import UnsupportedError
 from ..roots import Root
 from ..symbols import r, x, y
 from .checks import agrees
 from .exponentials import ConstantSpace, Exponentials
-from .forms import Corrected, Stationary
-from .fractions import Field, Fraction, TooLong, field_for
+from .forms import Stationary
+from .fractions import Field, TooLong, field_for
 from .shortening import shortened, shortest
-from .space import Lift, derivative
-from .system import System
+from .space import Lift, derivative, unchanged
+from .system import System, balls
 
 ORDERED = {x: sp.Min(x, y), y: sp.Max(x, y)}
 LONGEST = 1500  # operations; past this, the linear system says it better
@@ -123,10 +123,10 @@ def profile(waves: Exponentials, series: Callable[[Lift], list[Any]], values: An
             ]
             if (best := shortest(_sums([[sum(parts)], groups] if len(groups) > 1 else [groups]))) is not None:
                 return best
-    return sp.Add(*(c * u for c, u in zip(series(lambda e: e), terms, strict=True)))  # a sum over the roots
+    return sp.Add(*(c * u for c, u in zip(series(unchanged), terms, strict=True)))  # a sum over the roots
 
 
-def _sums(ways: Sequence[Sequence[Fraction]]) -> Iterator[sp.Expr]:
+def _sums(ways: Sequence[Sequence[Any]]) -> Iterator[sp.Expr]:
     """Each way to split a value into parts, with every part shortened."""
     for parts in ways:
         with suppress(TooLong):
@@ -147,7 +147,7 @@ def free_space(system: System) -> Closed:
         e = profile(space.basis, space.profile, system.conditions.values)
         return Closed(e, e.xreplace({r: y - x}))
     phi = np.array(space.functions, dtype=object)
-    branch = sp.factor_terms(phi @ space.coupling(lambda e: e) @ _in_y(phi))
+    branch = sp.factor_terms(phi @ space.coupling(unchanged) @ _in_y(phi))
     return Closed(branch.xreplace(ORDERED), branch)
 
 
@@ -159,7 +159,7 @@ def functions(system: System) -> list[sp.Expr]:
     E = free_space(system).branch
     for order, at in system.conditions.sources:
         if isinstance(system.space, ConstantSpace):
-            slope = (-sp.sign(x - at)) ** (order % 2) * E.xreplace({x: 0}).diff(y, order)
+            slope = (-sp.sign(x - at)) ** ((order or 0) % 2) * E.xreplace({x: 0}).diff(y, order)
             psi.append(slope.xreplace({y: sp.Abs(x - at)}))
         else:
             left, right = (side.diff(y, order).xreplace({y: at}) for side in (E, E.xreplace({x: y, y: x})))
@@ -179,11 +179,30 @@ def linear_system(system: System) -> list[sp.Matrix]:
     return [sp.Matrix(matrix) for matrix in found]
 
 
+def value_at_limits(system: System, u: sp.Expr, v: sp.Expr) -> sp.Expr:
+    """G(u, v) for u <= v, where the formula is 0 * oo at one of them: from the limits of the solutions."""
+    space, rows = system.space, []
+    if system.size > system.n:
+        return sp.nan
+    for point in (u, v):
+        at_limit = point in space.limits
+        rows.append(
+            (
+                space.states(unchanged, system.conditions.Q, point)
+                if at_limit
+                else space.jets(unchanged, point, 1)
+            )[0]
+        )
+    field = _field(system, system.assemble, *rows[0], *rows[1])
+    left, right = (np.array([*map(field, row)], dtype=object) for row in rows)
+    return shortened(field.of(left @ (system.solved(field, field.solve)[0] + space.coupling(field)) @ right))
+
+
 def _in_y(functions: Any) -> np.ndarray:
     return np.array([u.xreplace({x: y}) for u in functions], dtype=object)
 
 
-def corrected_form(form: Corrected) -> Closed:
+def corrected_form(form: Any) -> Closed:
     system = form.system
     E, psi = free_space(system), functions(system)
     written: list[Closed] = []
@@ -197,10 +216,15 @@ def corrected_form(form: Corrected) -> Closed:
 
 
 def _implicit(system: System, E: Closed, psi: list[sp.Expr]) -> Iterator[Closed]:
-    u = [psi[i] for i in system.layout.pivots]
+    pivots = system.layout.pivots
+    with ctx.workprec(ZERO_BITS + 16 * system.n):
+        M = balls(system.in_balls(system.conditions.values)[0][np.ix_(pivots, pivots)])
+    u = [psi[i] for i in pivots]
     v = _in_y(u)
     rows = (
-        sp.Add(*(_coefficient(system, "c", *sorted((i, j))) * v[j] for j in range(len(u))))
+        sp.Add(
+            *(_coefficient(system, "c", *sorted((i, j))) * v[j] for j in range(len(u)) if 0 not in M[i, j])
+        )
         for i in range(len(u))
     )
     correction = sp.Add(*(left * row for left, row in zip(u, rows, strict=True)))

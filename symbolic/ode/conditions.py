@@ -10,9 +10,9 @@ L u that is a multiple of the weight. B(u, v) = 0 for every v that obeys the con
 when Z'(F + S e) = 0, where the columns of Z span the null space of C.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import sympy as sp
@@ -27,6 +27,7 @@ from ..symbols import Values, generic_values, x
 from ..text.numbers import expanded
 
 SEEDS = 200
+SAMPLES = 10
 
 
 class Element(NamedTuple):
@@ -43,7 +44,7 @@ def span(penalty: Penalty) -> tuple[sp.Expr, sp.Expr]:
 
 
 def quasi_derivatives(penalty: Penalty) -> list[list[sp.Expr]]:
-    """Rows of coefficients of Q_0 .. Q_(m-1), for which B(u, v) = integral of v L u + [sum of Q_k u v^(k)]."""
+    """The coefficients of Q_0 .. Q_(m-1), for which B(u, v) = integral of v L u + [sum of Q_k u v^(k)]."""
     m, rows = penalty.order, []
     Q = [sp.S.Zero] * (2 * m)
     for k in range(m, 0, -1):
@@ -97,6 +98,10 @@ def weights_of(density: sp.Expr) -> dict[sp.Expr, sp.Expr]:
     return found
 
 
+def _increasing(points: Sequence[sp.Expr], values: Values) -> bool:
+    return all((q - p).is_extended_positive or sign(q - p, values) > 0 for p, q in pairwise(points))
+
+
 class Conditions:
     """The elements of a problem, and the matrices C, S and Z over them."""
 
@@ -110,25 +115,34 @@ class Conditions:
             same = (p for p in marked if p == at or (not p.is_infinite and is_zero(p - at)))
             self.same[at] = next(same, at)
             marked += [at] if self.same[at] not in marked else []
-        self.breaks = tuple(marked[2:])
-        self.values = next(self.samples(ordered=False), None)
-        if self.values is None:
+        self.samples = list(islice(self._draws(marked[2:]), 2 * SAMPLES))
+        if not self.samples:
             raise NoKernelError(f"the domain {penalty.domain} is empty, or a marked point is outside it")
-        self.breaks = tuple(sorted(self.breaks, key=lambda p: p.xreplace(self.values).evalf(60)))
+        self.breaks = tuple(sorted(marked[2:], key=lambda p: p.xreplace(self.values).evalf(60)))
+        self.keep(lambda values: _increasing(self.breaks, values))
         self.weights = tuple(dict.fromkeys(w for c in self.functionals for w in weights_of(c.density)))
         terms = {Element(k, self.same[at]) for c in self.functionals for _, k, at in c.points}
         self.sources = tuple(e for at in self.breaks for k in range(self.m) if (e := Element(k, at)) in terms)
 
-    def samples(self, ordered: bool = True) -> Iterator[Values]:
-        """Generic parameter values that keep the marked points in their places."""
-        chains = [(self.a, *self.breaks, self.b)] if ordered else [(self.a, p, self.b) for p in self.breaks]
-        gaps = [right - left for chain in (*chains, (self.a, self.b)) for left, right in pairwise(chain)]
+    def _draws(self, inside: Sequence[sp.Expr]) -> Iterator[Values]:
+        """Generic parameter values that put the marked points inside the domain."""
         for seed in range(SEEDS if self.penalty.parameters else 1):
-            values: Values = generic_values(self.penalty.parameters, seed)
-            if seed > SEEDS // 2:  # far ends, as in [1000, b]
+            values = generic_values(self.penalty.parameters, seed)
+            if seed > SEEDS // 2:  # for far ends, as in [1000, b]
                 values = {p: v ** (1 + seed % 8) for p, v in values.items()}
-            if all(gap.is_infinite or sign(gap, values) > 0 for gap in gaps):
+            if all(_increasing((self.a, *p, self.b), values) for p in [(), *zip(inside)]):
                 yield values
+
+    @property
+    def values(self) -> Values:
+        """The parameter values at which ranks are decided and checks are made."""
+        return self.samples[0]
+
+    def keep(self, allowed: Callable[[Values], bool]) -> bool:
+        """Narrows the samples to those allowed, unless none is."""
+        kept = [*filter(allowed, self.samples)]
+        self.samples = kept or self.samples
+        return bool(kept)
 
     @property
     def assumed(self) -> list[tuple[sp.Expr, sp.Expr]]:
@@ -144,8 +158,8 @@ class Conditions:
     def Q(self) -> list[list[sp.Expr]]:
         return quasi_derivatives(self.penalty)
 
-    def over(self, ends: Sequence[sp.Expr]) -> "Algebra":
-        return Algebra(self, ends)
+    def without(self, singular: Container[sp.Expr]) -> "Algebra":
+        return Algebra(self, [end for end in (self.a, self.b) if end not in singular])
 
 
 class Algebra:
@@ -160,7 +174,9 @@ class Algebra:
             constraints += [self.row(Functional(((1, k, ends[0]), (-1, k, ends[1])))) for k in range(m)]
         size = len(self.elements)
         self.C = reduced(sp.Matrix(len(constraints), size, [c for row in constraints for c in row]))[0]
-        self.S = sum((q.weight * self.row(q.of) * self.row(q.of).T for q in penalty.plus), sp.zeros(size))
+        self.S: sp.Matrix = sp.zeros(size)
+        for q in penalty.plus:
+            self.S += q.weight * self.row(q.of) * self.row(q.of).T
         self.Z = null_rows(self.C).T
 
     def row(self, functional: Functional) -> sp.Matrix:
@@ -169,7 +185,7 @@ class Algebra:
             element = Element(k, self.conditions.same.get(at, at))
             if element not in self.elements:
                 raise NoKernelError(
-                    f"the end {at} is singular: the leading coefficient vanishes there or another is infinite, "
+                    f"the end {at} is singular: the leading coefficient is 0 there or another is infinite, "
                     f"so the penalty leaves {functional} unbounded"
                 )
             row[self.elements.index(element)] += c
@@ -190,7 +206,7 @@ def natural_conditions(penalty: Penalty) -> tuple[Functional, ...]:
     conditions = Conditions(penalty)
     ordinary = [end for end in span(penalty) if is_ordinary(penalty, end)]
     marked = [end for end in span(penalty) if end in conditions.same.values() and end not in ordinary]
-    algebra, found = conditions.over(ordinary + marked), []
+    algebra, found = Algebra(conditions, ordinary + marked), []
     size = conditions.m * len(ordinary)
     for weights in null_rows(algebra.C[:, :size]).tolist():
         plus = algebra.functional(list(sp.Matrix([weights]) * algebra.S[:size, :]))

@@ -10,11 +10,19 @@ from ..errors import UnsupportedError
 from ..symbols import Values, x
 
 MARGIN = 0.04  # logarithms and oscillation move a measured exponent by less
-BITS = 1024
+# (near, far, least exponent, bits). Nearer points serve for what is too fast, or cancels too much, to be
+# evaluated far out; there only a large exponent means anything.
+SCALES = (
+    (2**100, 2**200, 0, 1024),
+    (2**100, 2**200, 0, 4096),
+    (2**6, 2**8, 12, 1024),
+    (4, 8, 12, 1024),
+    (2, 3, 12, 1024),
+)
 
 
 def exponent(function: sp.Expr, end: sp.Expr, outward: int, values: Values) -> float:
-    """p such that |function| behaves as h^p, where h -> oo is |x|, or the reciprocal distance to a finite end."""
+    """p such that |function| behaves as h^p, where h is |x|, or 1 / the distance to a finite end."""
 
     def log_size(h: int) -> arb:
         places = (sp.Rational(k * h, 10) for k in (10, 13, 17, 23))
@@ -22,10 +30,8 @@ def exponent(function: sp.Expr, end: sp.Expr, outward: int, values: Values) -> f
         sizes = [abs(ball(function, {**values, x: point})) for point in points]
         return sum(sizes, arb(0)).log()
 
-    # Nearer points serve for what is too fast, or cancels too much, to evaluate far out; there only a
-    # very large exponent means anything.
-    for near, far, least in ((2**100, 2**200, 0), (2**6, 2**8, 12), (4, 8, 12), (2, 3, 12)):
-        with ctx.workprec(BITS):
+    for near, far, least, bits in SCALES:
+        with ctx.workprec(bits):
             slope = (log_size(far) - log_size(near)) / (arb(far) / near).log()
             if slope.rel_accuracy_bits() > 10 and abs(slope) > least:
                 return float(slope) if least == 0 else float(slope.sgn()) * float("inf")

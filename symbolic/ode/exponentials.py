@@ -9,11 +9,10 @@ import sympy as sp
 
 from ..balls import is_zero, sign
 from ..errors import NoKernelError, UnsupportedError
-from ..penalty import Penalty
 from ..roots import Root
-from ..symbols import Values, x, z
+from ..symbols import x, z
 from ..text.numbers import expanded
-from .conditions import span
+from .conditions import Conditions
 from .modes import Mode, modes
 from .space import Lift, Space, derivative, zeros
 
@@ -39,13 +38,21 @@ class Exponentials:
     def jets(self, lift: Lift, point: sp.Expr, count: int) -> np.ndarray:
         rows = zeros(count, len(self.labels))
         rows[0] = [lift(derivative(u, 0, point)) for u in self.functions]
+        if count == 1:
+            return rows
+        # A derivative mixes each function with its partner, sin or cos, and with the next lower power of u.
+        alpha, beta = (
+            np.array([lift(part) for part in parts], dtype=object)
+            for parts in zip(
+                *((m.alpha, m.beta if odd else -m.beta) for m, _, odd in self.labels), strict=True
+            )
+        )
+        power = np.array([j for _, j, _ in self.labels], dtype=object)
+        partner = [self.index.get((m.alpha, m.beta, j, 1 - odd), 0) for m, j, odd in self.labels]
+        lower = [self.index.get((m.alpha, m.beta, j - 1, odd), 0) for m, j, odd in self.labels]
         for k in range(1, count):
-            for i, (mode, j, odd) in enumerate(self.labels):
-                above, pair = rows[k - 1], mode.beta != 0
-                value = lift(mode.alpha) * above[i] + (j * above[i - 1 - pair] if j else 0)
-                rows[k, i] = value + (
-                    lift(mode.beta) * (above[i - 1] if odd else -above[i + 1]) if pair else 0
-                )
+            above = rows[k - 1]
+            rows[k] = alpha * above + beta * above[partner] + power * above[lower]
         return rows
 
     def translation(self, profile: Sequence[Any]) -> np.ndarray:
@@ -63,7 +70,7 @@ class Exponentials:
         return W
 
     def residues(self, lift: Lift, residue: Any) -> list[Any]:
-        """The coefficients of a sum over all roots, where residue(mode, +-1) gives those of r^j exp(root r)."""
+        """The coefficients of a sum over the roots; residue(mode, +-1) gives those of r^j exp(root r)."""
         profile = []
         for mode in self.modes:
             turn, i = mode.side or 1, lift(sp.I)
@@ -102,9 +109,9 @@ def quotient(above: Sequence[Any], below: Sequence[Any]) -> list[Any]:
 def principal_part(
     lift: Lift, L: Sequence[sp.Expr], root: Any, multiplicity: int, count: int, over: Any = None
 ) -> list[Any]:
-    """The coefficients of r^j exp(root r) in the residue of exp(z r) / (L(z) g(z)), at a pole of order `count`.
+    """The coefficients of r^j exp(root r) in the residue of exp(z r) / (L(z) g(z)).
 
-    `over` is the series of g at the root, without its leading zero.
+    `count` is the order of the pole, and `over` is the series of g at the root, without its leading zero.
     """
     series = quotient(
         [lift(sp.S.One)] + [0] * (count - 1),
@@ -121,8 +128,9 @@ def root_of(lift: Lift, mode: Mode, turn: int) -> Any:
 
 
 class ConstantSpace(Space):
-    def __init__(self, penalty: Penalty, samples: Sequence[Values]) -> None:
-        self.L, (self.a, self.b) = penalty.L.coefficients, span(penalty)
+    def __init__(self, conditions: Conditions) -> None:
+        penalty, self.a, self.b = conditions.penalty, conditions.a, conditions.b
+        self.L = penalty.L.coefficients
         self.polynomial = penalty.L.symbol(z / sp.I)
         infinite = [(end, side) for end, side in ((self.a, -1), (self.b, 1)) if end.is_infinite]
         self.modes = modes(self.polynomial, signed=bool(infinite))
@@ -139,12 +147,23 @@ class ConstantSpace(Space):
             )
             for end, side in infinite
         }
-        for mode in self.modes if infinite else ():
-            if mode.side and mode.multiplicity % 2 == 0 and not all(sign(mode.alpha, v) for v in samples):
-                raise UnsupportedError(
-                    f"the root {mode.root} is imaginary for some values of the parameters only, and the null space "
-                    "changes with it; give them values"
-                )
+        self.switching = (
+            self.modes != modes(self.polynomial, signed=False) if infinite and penalty.parameters else False
+        )
+        # An imaginary root of even multiplicity is legitimate, but changes the null space.
+        self.doubtful = [
+            mode.rate
+            for mode in self.modes
+            if infinite
+            and mode.side > 0
+            and mode.multiplicity % 2 == 0
+            and not mode.alpha.is_positive
+            and mode.rate.free_symbols
+        ]
+        if not conditions.keep(lambda values: all(sign(rate, values) for rate in self.doubtful)):
+            raise UnsupportedError(
+                "whether the roots of L are imaginary depends on the parameters; give them values"
+            )
 
     def jets(self, lift: Lift, point: sp.Expr, count: int) -> np.ndarray:
         return self.basis.jets(lift, point, count)
@@ -170,7 +189,8 @@ class ConstantSpace(Space):
             decays = {self.a: sp.re(rate).is_positive, self.b: sp.re(rate).is_negative}
             if not all(decays[end] for end in self.excluded):
                 raise NoKernelError(
-                    f"the integral of f with the weight {weight} over an unbounded domain is not bounded by the penalty"
+                    f"the integral of f with the weight {weight} over an unbounded domain "
+                    "is not bounded by the penalty"
                 )
         return undetermined(self.L, weight)
 

@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 from flint import acb, acb_mat, arb, ctx
 
-from ..balls import evaluator, is_zero
+from ..balls import ball, evaluator, is_zero
 from ..domains import Circle
 from ..errors import GreenkernError
 from ..form import Point
@@ -38,6 +38,12 @@ class Green(Semiseparable):
     def coefficients(self, lift: Lift) -> np.ndarray:
         """C, in balls."""
 
+    @cached_property
+    def closed(self) -> Any:
+        from .closed import corrected_form, stationary_form
+
+        return stationary_form(self) if isinstance(self, Stationary) else corrected_form(self)
+
     @property
     def smoothness(self) -> int:
         return self.penalty.order - 1
@@ -53,7 +59,13 @@ class Green(Semiseparable):
         constants = self._once("constants", lambda lift: {c: lift(c) for c in self.space.constants})
         cell = sum(at <= point.mid() for at in breaks)
         jet = self._once("functions", self.functions)(evaluator({**constants, x: point}), x, order + 1, cell)
-        return acb_mat([list(jet[-1])])
+        row = list(jet[-1])
+        for end in self.space.limits if order <= self.smoothness else ():
+            if point == ball(end).real:
+                row[: len(self.space.functions)] = self.space.states(evaluator(), self.conditions.Q, end)[
+                    order
+                ]
+        return acb_mat([row])
 
     def matrix(self) -> acb_mat:
         return self._once("matrix", lambda lift: acb_mat(self.coefficients(lift).tolist()))
@@ -76,7 +88,7 @@ def form_of(penalty: Penalty) -> Any:
 
 
 class Corrected(Green):
-    """E(x, y) + psi(x)' M psi(y). The system may hold more constraints than the problem, to fix a representative."""
+    """E(x, y) + psi(x)' M psi(y). The system may hold extra constraints that fix a representative."""
 
     def __init__(self, conditions: Conditions, system: System) -> None:
         super().__init__(conditions, system.space)
@@ -93,12 +105,6 @@ class Corrected(Green):
         C[:n, :n] += self.space.coupling(lift)
         return balls(C)
 
-    @cached_property
-    def closed(self) -> Any:
-        from .closed import corrected_form
-
-        return corrected_form(self)
-
     @property
     def expr(self) -> sp.Expr:
         if isinstance(self.domain, Circle):
@@ -109,6 +115,12 @@ class Corrected(Green):
     def value(self, p: Point, q: Point) -> sp.Expr:
         u, v = (self.domain.reduced(c[0]) if isinstance(self.domain, Circle) else c[0] for c in (p, q))
         value = self.closed.expr.xreplace({x: u, y: v, r: abs(u - v)})
+        if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo) and {u, v} & {*self.space.limits}:
+            from .closed import value_at_limits
+
+            value = value_at_limits(
+                self.system, *((u, v) if u == self.conditions.a or v == self.conditions.b else (v, u))
+            )
         if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
             raise GreenkernError(
                 f"the kernel's formula is singular at ({u}, {v}), an end where L is singular"
@@ -117,7 +129,7 @@ class Corrected(Green):
 
 
 class Stationary(Green):
-    """e(|x - y|) on the line, or its periodic sum on a circle, where only the mean of f may be constrained."""
+    """e(|x - y|) on the line, or its periodic sum on a circle, where only the mean may be constrained."""
 
     space: ConstantSpace
 
@@ -198,12 +210,6 @@ class Stationary(Green):
     def profile(self, r: arb, order: int = 0) -> arb:
         series = self._once("series", lambda lift: acb_mat([[acb(c)] for c in self.series(lift)]))
         return (self.basis(r, order) * series)[0, 0].real
-
-    @cached_property
-    def closed(self) -> Any:
-        from .closed import stationary_form
-
-        return stationary_form(self)
 
     @property
     def expr(self) -> sp.Expr:

@@ -63,7 +63,7 @@ class Integrator:
         return self.chain(operator.parts) if operator.parts else self._by_rules(operator)
 
     def chain(self, parts: Sequence[Operator]) -> list[sp.Expr]:
-        """The same for a composition: each part, from the left, is solved with the earlier solutions as sources."""
+        """For a composition: each part, from the left, is solved with the earlier solutions as sources."""
         found: list[sp.Expr] = []
         for part in parts:
             own = self.solutions(part)

@@ -50,11 +50,15 @@ def _is_negative(value: sp.Expr) -> bool:
 
 
 def _rates(c: list[sp.Expr], signed: bool) -> list[sp.Expr]:
-    """Of each pair of roots +-rho that a monic factor gives L, the one that is not left of the imaginary axis."""
+    """Of each pair of roots +-rho that a monic factor gives L, the one with real part >= 0."""
     degree, even = len(c) - 1, not any(c[1::2]) and len(c) % 2
+    roots = simple_roots(sp.Poly(c, z, domain=sp.EX))
+    if degree > 2 and not any(c[1:-1]) and not roots[0].has(Root):  # the roots of a binomial have plain signs
+        sides = [sp.sign(sp.re(root)) or sp.sign(sp.im(root)) for root in roots]
+        if all(side.is_number for side in sides):
+            return [side * root for side, root in zip(sides, roots, strict=True) if side > 0 or not even]
     if even and degree > 4:
         return [sp.sqrt(Root(j, *c[::-2])) for j in range(degree // 2)]
-    roots = simple_roots(sp.Poly(c, z, domain=sp.EX))
     if even:  # square roots are principal, and each pair is listed with its negative first
         return [
             root for j, root in enumerate(roots) if any(sp.expand(root + other) == 0 for other in roots[:j])
@@ -72,7 +76,7 @@ def real_parts(root: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     beta = sp.expand_mul(root).coeff(sp.I)
     alpha = sp.expand_mul(root - sp.I * beta)
     if root.free_symbols:
-        return (alpha, beta) if beta != 0 and alpha.is_real and beta.is_real else (root, sp.S.Zero)
+        return (alpha, beta) if beta != 0 and beta.is_real else (root, sp.S.Zero)
     if not root.has(Root) and sign(sp.I * alpha) == sign(sp.I * beta) == 0:
         return (alpha if sign(alpha) else sp.S.Zero), beta
     if sign(sp.I * root) == 0:

@@ -30,11 +30,21 @@ def is_sum_of_squares(penalty: Penalty) -> bool:
     return bool(integral) and all(q.weight.is_nonnegative for q in penalty.plus)
 
 
-def require_positive_symbol(penalty: Penalty, space: ConstantSpace, values: Values) -> None:
-    """On an unbounded domain, a wave packet far from every marked point has the symbol for its penalty."""
-    crossing = any(mode.multiplicity % 2 and sign(mode.alpha, values) == 0 for mode in space.modes)
-    if space.excluded and crossing:
+def require_positive(form: Green, null_space: Sequence[sp.Expr]) -> bool:
+    """Refuses a penalty that can be negative. True if it may be positive for some parameter values only."""
+    penalty, conditions, space = form.penalty, form.conditions, form.space
+    if is_sum_of_squares(penalty):
+        return False
+    # On an unbounded domain, a wave packet far from every marked point has the symbol for its penalty.
+    crossings = (
+        [m.alpha for m in space.modes if m.multiplicity % 2] if isinstance(space, ConstantSpace) else []
+    )
+    if space.excluded and not conditions.keep(lambda values: all(sign(alpha, values) for alpha in crossings)):
         raise NoKernelError(f"L = {penalty.L} is not P*P: its symbol is negative at some frequencies")
+    good = next((values for values in conditions.samples if is_positive_form(form, null_space, values)), None)
+    if not conditions.keep(lambda values: values == good):
+        raise NoKernelError("the penalty is negative for some functions, so it has no positive kernel")
+    return bool(penalty.parameters)
 
 
 def is_positive_form(form: Green, null_space: Sequence[sp.Expr], values: Values) -> bool:
@@ -74,7 +84,7 @@ def is_positive_form(form: Green, null_space: Sequence[sp.Expr], values: Values)
 
 
 def _nodes_needed(form: Green, values: Values) -> int:
-    """Enough for several in each period of the waves on which the integrand, with frozen coefficients, is negative."""
+    """Several in each period of the waves on which the symbol, with frozen coefficients, is negative."""
     conditions, lift = form.conditions, evaluator(values)
     places = [at for at, _ in probes(conditions, 12)]
     fastest = 0.0

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from math import prod
+from functools import reduce
+from operator import mul
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -44,6 +45,12 @@ def shortened(value: Fraction) -> Any:
             forms.append(Fraction(value.field, last.above * mirror, last.below * mirror).reduced())
     styles = (0,) if not writer.has_exponentials(value) or writer.formal else (0, 1, -1)
     best = shortest(writer.quotient(form, style) for form in forms for style in styles)
+    if not any(
+        part.degrees()[k] > 0
+        for part in (value.above, value.below)
+        for k in (*writer.growing, *writer.turning, writer.i)
+    ):
+        best = shortest([best, sp.factor_terms(writer.plain(value.above)) / writer.plain(value.below)])
     if best is None:
         mirror = writer.conjugate(value.below)
         best = writer.quotient(Fraction(value.field, value.above * mirror, value.below * mirror).reduced(), 0)
@@ -100,7 +107,7 @@ class Writer:
             tried = [(self.factor(p, style), p, int(n)) for p, n in self.regrouped(factors)]
             written += [(w, n * unit) for w, _, n in tried if w]
             if rest := [p**n for w, p, n in tried if not w]:  # complex factors, real only together
-                if not (w := self.factor(self.field.reduced(prod(rest)), style)):
+                if not (w := self.factor(self.field.reduced(reduce(mul, rest)), style)):
                     return None
                 written.append((w, unit))
         shift = tuple(sum(w.shift[k] * n for w, n in written) for k in range(len(self.values)))
@@ -113,7 +120,7 @@ class Writer:
         )
 
     def regrouped(self, factors: list[tuple[fmpq_mpoly, int]]) -> list[tuple[fmpq_mpoly, int]]:
-        """Factors in the same exponentials alone are joined again: e^2 - 1 is sinh, not two half-angle ones."""
+        """Joins factors in the same exponentials: e^2 - 1 is one sinh, not two half-angle factors."""
         groups: dict[Any, list[fmpq_mpoly]] = defaultdict(list)
         for j, (p, n) in enumerate(factors):
             used = tuple(k for k, degree in enumerate(p.degrees()) if degree > 0)
@@ -121,7 +128,7 @@ class Writer:
             groups[tuple(k for k in used if k != self.i) if pure else j, n].append(p)
         joined = []
         for (_, n), members in groups.items():
-            whole = self.field.reduced(prod(members))
+            whole = self.field.reduced(reduce(mul, members))
             joined += [(whole, n)] if len(whole) <= max(map(len, members)) else [(p, n) for p in members]
         return joined
 

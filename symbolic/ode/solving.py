@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import islice
 
 import numpy as np
 import sympy as sp
-from flint import acb, acb_mat, arb, ctx
+from flint import acb_mat, arb, ctx
 
 from ..balls import ZERO_BITS, evaluator, sign, to_accuracy
 from ..derivation import Step
@@ -17,17 +16,16 @@ from ..functionals import Functional
 from ..kernel import Solution
 from ..penalty import Penalty
 from ..symbols import x
-from ..text import to_text
 from . import closed
 from .checks import BITS, check_in_balls, holds_exactly, probes
 from .conditions import Conditions
 from .exponentials import ConstantSpace
 from .forms import Corrected, Green, Stationary
-from .positivity import is_positive_form, is_sum_of_squares, require_positive_symbol
+from .notes import notes
+from .positivity import require_positive
 from .space import Space, jets
 from .system import System, balls, eliminate
 
-SAMPLES = 10
 SWAMPING = 30  # a representative this much larger than another is passed over
 
 
@@ -40,7 +38,7 @@ def solve(penalty: Penalty) -> Solution:
         system = System(conditions, space)
         null_space = closed.null_space(system)
         form = Corrected(conditions, system)
-    notes = [*_positivity(form, null_space), *_assumptions(conditions), *_excluded(penalty, space)]
+    conditional = require_positive(form, null_space)
     if isinstance(form, Corrected) and null_space and not penalty.parameters:
         form = _representative(form, null_space)
     check_in_balls(form, null_space)
@@ -58,90 +56,29 @@ def solve(penalty: Penalty) -> Solution:
 
         return steps(form, null_space, check())
 
-    return Solution(form, null_space, check, steps, tuple(notes))
+    return Solution(form, null_space, check, steps, notes(form, null_space, conditional))
 
 
 def prepared(penalty: Penalty) -> tuple[Conditions, Space]:
     conditions = Conditions(penalty)
-    samples = list(islice(conditions.samples(), SAMPLES))
-    m, lead = penalty.order, penalty.L.coefficients[-1]
     inside = probes(conditions, 1)[0][0]
-    samples = [values for values in samples if sign((-1) ** m * lead.xreplace({x: inside}), values) > 0]
-    if not samples:
+    lead = (-1) ** penalty.order * penalty.L.coefficients[-1].xreplace({x: inside})
+    if not (lead.is_positive or conditions.keep(lambda values: sign(lead, values) > 0)):
         raise NoKernelError(
-            f"L = {penalty.L} is not P*P: it is negative at high frequencies (the adjoint of D is -D, so P = D "
-            "gives L = -D^2)"
+            f"L = {penalty.L} is not P*P: it is negative at high frequencies (the adjoint of D is -D, "
+            "so P = D gives L = -D^2)"
         )
-    conditions.values = samples[0]
     if penalty.family != "variable":
-        return conditions, ConstantSpace(penalty, samples)
+        return conditions, ConstantSpace(conditions)
     from .variable import VariableSpace
 
-    return conditions, VariableSpace(conditions, samples)
+    return conditions, VariableSpace(conditions)
 
 
 def _is_stationary(conditions: Conditions) -> bool:
     if isinstance(conditions.penalty.domain, Circle):
         return not any(c.points or c.density.has(x) for c in conditions.functionals)
     return conditions.a.is_infinite and conditions.b.is_infinite and not conditions.functionals
-
-
-def _positivity(form: Green, null_space: Sequence[sp.Expr]) -> list[str]:
-    """Refuses a penalty that can be negative; with parameters, says if that depends on them."""
-    penalty, conditions = form.penalty, form.conditions
-    if is_sum_of_squares(penalty):
-        return []
-    refusal = NoKernelError(
-        "the penalty is negative for some functions, so it is not a sum of squares and has no positive kernel"
-    )
-    for values in islice(conditions.samples(), 3 * SAMPLES):
-        try:
-            if (
-                sign(
-                    (-1) ** penalty.order
-                    * penalty.L.coefficients[-1].xreplace({x: probes(conditions, 1)[0][0]}),
-                    values,
-                )
-                <= 0
-            ):
-                continue
-            if isinstance(form.space, ConstantSpace):
-                require_positive_symbol(penalty, form.space, values)
-        except NoKernelError as error:
-            refusal = error
-            continue
-        if is_positive_form(form, null_space, values):
-            conditions.values = values
-            example = ", ".join(f"{p} = {float(v):.3g}" for p, v in values.items())
-            note = f"a kernel only where the penalty is positive, as it is at {example}; subs() tests other values"
-            return [note] if values else []
-    raise refusal
-
-
-def _assumptions(conditions: Conditions) -> list[str]:
-    pairs = ", ".join(f"{to_text(left)} < {to_text(right)}" for left, right in conditions.assumed)
-    return [f"assumes {pairs}"] if pairs else []
-
-
-def _excluded(penalty: Penalty, space: Space) -> list[str]:
-    """The solutions of P f = 0 that are not in the null space because they grow."""
-    if penalty.P is None or not isinstance(space, ConstantSpace):
-        return []
-    growing = sorted(set().union(*space.excluded.values()))
-    with ctx.workprec(ZERO_BITS):
-        lift = evaluator(next(Conditions(penalty).samples()))
-        jet = space.jets(lift, sp.Rational(3, 7), penalty.order + 1)[:, growing]
-        images = [
-            np.array([*map(lift, P.coefficients)], dtype=object) @ jet[: P.order + 1] for P in penalty.P
-        ]
-        lost = [
-            space.functions[i] for j, i in enumerate(growing) if all(0 in acb(image[j]) for image in images)
-        ]
-    if not lost:
-        return []
-    return [
-        f"Pf = 0 also for {', '.join(map(to_text, lost))}: excluded, since f may grow at most polynomially"
-    ]
 
 
 def _representative(form: Corrected, null_space: Sequence[sp.Expr]) -> Corrected:

@@ -17,6 +17,11 @@ from ..symbols import x
 Lift = Callable[[sp.Expr], Any]
 
 
+def unchanged(expr: sp.Expr) -> sp.Expr:
+    """The lift that stays in SymPy."""
+    return expr
+
+
 def lifted(lift: Lift, rows: Any, columns: int) -> np.ndarray:
     rows = rows.tolist() if isinstance(rows, sp.MatrixBase) else rows
     array = np.empty((len(rows), columns), dtype=object)
@@ -54,7 +59,7 @@ def bracket(u: np.ndarray, v: np.ndarray) -> np.ndarray:
 
 
 class Space(ABC):
-    """A basis phi of the solutions of L u = 0, and W such that E = phi(x)' W phi(y), x <= y, solves L E = delta."""
+    """A basis phi of the solutions of L u = 0, and W: L E = delta for E = phi(x)' W phi(y), x <= y."""
 
     functions: tuple[sp.Expr, ...]
     constants: tuple[sp.Expr, ...] = ()  # parts of them that are worth evaluating only once

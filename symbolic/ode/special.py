@@ -19,7 +19,7 @@ class Pair(NamedTuple):
 
 
 class ParabolicD(Atom):
-    """The parabolic cylinder function D_nu(z): the solution of u'' = (z^2/4 - nu - 1/2) u that decays at +oo."""
+    """The parabolic cylinder function D_nu(z): u'' = (z^2/4 - nu - 1/2) u, decaying at +oo."""
 
     def ball(self, of: Callable[[sp.Basic], acb]) -> acb:
         nu, z = map(of, self.args)
@@ -38,7 +38,7 @@ class ParabolicD(Atom):
 
 
 def normal_solutions(I: sp.Expr, distances: list[sp.Expr]) -> Pair | None:
-    """Solutions of u'' = I u. `distances` are the positive x - c or c - x in which I may be a sum of powers."""
+    """Solutions of u'' = I u. I may be a sum of powers of one of the `distances` |x - c|."""
     if I.is_polynomial(x) and sp.degree(I, x) in (1, 2):
         return (_airy if sp.degree(I, x) == 1 else _hermite)(*sp.Poly(I, x).all_coeffs())
     v = sp.Dummy(positive=True)
@@ -51,11 +51,11 @@ def normal_solutions(I: sp.Expr, distances: list[sp.Expr]) -> Pair | None:
             base, n = shape.as_base_exp() if shape != 1 else (v, sp.S.Zero)
             if base == v and not n.has(v):
                 # u = sqrt(v) Z(sqrt(A) v^k / |k|), where 2 k = n + 2.
-                k = n / 2 + 1
+                k, root = n / 2 + 1, sp.sqrt(distance)
                 pair = _bessel(
                     A, sp.sqrt(sp.factor(centrifugal + sp.S(1) / 4)) / abs(k), distance**k / abs(k)
                 )
-                return Pair(*(sp.sqrt(distance) * u for u in pair[:2]), pair.wronskian * k * slope)
+                return Pair(root * pair.first, root * pair.second, pair.wronskian * k * slope)
     shapes = _by_shape(I, x)
     constant = shapes.pop(sp.S.One, sp.S.Zero)
     if len(shapes) == 1:
@@ -66,6 +66,20 @@ def normal_solutions(I: sp.Expr, distances: list[sp.Expr]) -> Pair | None:
             )
             return pair._replace(wronskian=pair.wronskian * rate / 2)
     return None
+
+
+def leading_terms(function: sp.Expr) -> sp.Expr:
+    """With each Bessel function of fractional order cut to the first terms of its series at 0."""
+    function = function.replace(sp.besselk, lambda *args: sp.besselk(*args).rewrite(sp.besseli))
+    function = function.replace(sp.bessely, lambda *args: sp.bessely(*args).rewrite(sp.besselj))
+    for bessel, unit in ((sp.besseli, 1), (sp.besselj, -1)):
+        function = function.replace(
+            bessel,
+            lambda n, z, unit=unit: sum(
+                unit**k * (z / 2) ** (n + 2 * k) / (sp.factorial(k) * sp.gamma(n + k + 1)) for k in range(3)
+            ),
+        )
+    return sp.expand(function, func=True)
 
 
 def _by_shape(function: sp.Expr, v: sp.Symbol) -> dict[sp.Expr, sp.Expr]:

@@ -118,7 +118,8 @@ def _conditions(form: Green) -> Step:
         also = "Besides the constraints, the" if penalty.where else "The"
         parts += [
             Text(
-                f"{also} boundary terms must vanish for every admissible {{0}}. This gives the natural boundary conditions",
+                f"{also} boundary terms must vanish for every admissible {{0}}. "
+                "This gives the natural boundary conditions",
                 Tex("v"),
             ),
             *_zero(penalty.natural),
@@ -126,7 +127,7 @@ def _conditions(form: Green) -> Step:
     if form.breaks:
         parts.append(
             Text(
-                "At {0}, each {1} may jump by the force that the constraints and the point terms exert there.",
+                "At {0}, each {1} may jump by the force of the constraints and point terms there.",
                 Equation(x, list(form.breaks)),
                 Tex("Q_k G"),
             )
@@ -157,7 +158,7 @@ def _solutions(form: Green) -> Step:
             Text(
                 "The roots are"
                 if not any(u.has(Root) for u in space.functions)
-                else "Not all of its roots can be written with square roots; those are kept exact, and counted by real part. They are"
+                else "Roots with no short radical form are kept exact, and numbered by real part. The roots are"
             ),
             *roots,
         ]
@@ -202,7 +203,8 @@ def _free_profile(space: ConstantSpace) -> Parts:
     halved = ", counting those on the axis by half" if any(mode.side == 0 for mode in space.modes) else ""
     return [
         Text(
-            f"On the whole line, invert the Fourier transform of {{0}} by the residues left of the imaginary axis{halved}. With {{1}},",
+            f"On the whole line, invert the Fourier transform of {{0}} by the residues left of the "
+            f"imaginary axis{halved}. With {{1}},",
             Tex("1/L(ik)"),
             Equation(r, Tex("|x - y|")),
         ),

@@ -34,7 +34,7 @@ class System:
     def __init__(self, conditions: Conditions, space: Space) -> None:
         self.conditions, self.space = conditions, space
         self.ends = [end for end in (conditions.a, conditions.b) if end not in space.excluded]
-        self.algebra = conditions.over(self.ends)
+        self.algebra = conditions.without(space.excluded)
         self.particulars = [space.particular(w) for w in conditions.weights]
         self.n = len(space.functions)
         self.smooth = self.n + len(self.particulars)
@@ -171,7 +171,7 @@ def solve_balls(A: np.ndarray, B: np.ndarray) -> np.ndarray:
 
 
 def eliminate(A: np.ndarray) -> tuple[np.ndarray, list[int], list[int]]:
-    """Gauss-Jordan elimination in balls, where one that holds zero counts as zero; with pivot rows and columns."""
+    """The echelon form, with its pivot rows and columns. A ball that holds zero counts as zero."""
     A, rows, columns = A.copy(), [], []
     for j in range(A.shape[1]):
         live = [i for i in range(len(A)) if 0 not in A[i, j]]

@@ -16,7 +16,7 @@ from .conditions import is_ordinary, quasi_derivatives, reduced, span
 
 def with_squares(penalty: Penalty) -> Penalty:
     """The penalty (f, L f) as squares, essential constraints and boundary terms."""
-    penalty = replace(penalty, terms=_divergence_form(penalty.L))
+    penalty = replace(penalty, terms=divergence_form(penalty.L))
     if isinstance(penalty.domain, Circle):
         return penalty
     at_ends = [c for c in penalty.where if c.density == 0 and all(at in span(penalty) for *_, at in c.points)]
@@ -29,7 +29,7 @@ def with_squares(penalty: Penalty) -> Penalty:
     return replace(penalty, where=(*essential, *others), plus=(*boundary_terms, *penalty.plus))
 
 
-def _divergence_form(L: Operator) -> tuple[Square, ...]:
+def divergence_form(L: Operator) -> tuple[Square, ...]:
     """The weights p_k of L = sum of (-D)^k p_k D^k."""
     rest, terms = list(L.coefficients), []
     for order in range(len(rest) - 1, -1, -1):
@@ -61,8 +61,8 @@ def _boundary_form(
     given = reduced(given)[0]
     if given.rows != len(values):
         raise NoKernelError(
-            f"L alone does not fix the boundary conditions: on {penalty.domain} it needs {len(values)} independent "
-            f"ones in where, not {given.rows}. Or give P, whose natural conditions are derived"
+            f"L alone does not fix the boundary conditions: on {penalty.domain} it needs {len(values)} "
+            f"independent ones in where, not {given.rows}. Or give P, whose natural conditions are derived"
         )
     if all(c.order < m for c in conditions):
         return conditions, []

@@ -1,32 +1,36 @@
 """Variable coefficients: the solutions of L u = 0, and which of them are admissible at a singular end."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import product
+from itertools import combinations
 
 import numpy as np
 import sympy as sp
-from flint import ctx
 
-from ..balls import ZERO_BITS, ball, is_zero, sign
+from ..balls import ball, is_zero, sign
 from ..domains import Circle
 from ..errors import NoKernelError, UnsupportedError
 from ..formulas.effort import attempt
 from ..operators import Operator
 from ..symbols import Values, x
 from .checks import probes
-from .conditions import Conditions, is_ordinary
+from .conditions import SAMPLES, Conditions, is_ordinary
 from .ends import exponent, is_below, vanishing_point
 from .integration import EFFORT, Integrator, tidied
 from .space import Lift, Space, derivative, lifted
+from .special import leading_terms
 
 PIECES = (sp.Piecewise, sp.Abs, sp.sign, sp.Min, sp.Max, sp.Heaviside, sp.floor, sp.ceiling, sp.Mod)
 POLYNOMIAL = 1e4  # an exponent past this, so far out, is exponential growth
 
 
 class VariableSpace(Space):
-    def __init__(self, conditions: Conditions, samples: Sequence[Values]) -> None:
-        self.conditions, self.penalty, self.samples = conditions, conditions.penalty, samples
+    def __init__(self, conditions: Conditions) -> None:
+        self.conditions, self.penalty, self.samples = (
+            conditions,
+            conditions.penalty,
+            conditions.samples[:SAMPLES],
+        )
         self.inside = probes(conditions, 1)[0][0]
         self._require_regular_inside()
         self.integrator = Integrator(self.inside, conditions.values)
@@ -39,11 +43,17 @@ class VariableSpace(Space):
         if singular and isinstance(self.penalty.domain, Circle):
             raise UnsupportedError("on a circle, the leading coefficient must vanish nowhere")
         marked = set(conditions.same.values())
-        self.limits = tuple(end for end, side in singular if end in marked and self._has_limits(end, side))
+        self.limits = tuple(
+            end
+            for end, side in ((conditions.a, -1), (conditions.b, 1))
+            if (
+                end in marked and self._has_limits(end, side)
+                if (end, side) in singular
+                else self._is_indeterminate(end)
+            )
+        )
         singular = [(end, side) for end, side in singular if end not in self.limits]
-        conditions.over(
-            [end for end in (conditions.a, conditions.b) if end not in dict(singular)]
-        )  # refuses early
+        conditions.without(dict(singular))  # refuses a functional at a singular end, before more work
         self.omega = self._brackets()
         self._adapt(singular)
         self.excluded = {end: self._inadmissible(end, side) for end, side in singular}
@@ -76,8 +86,8 @@ class VariableSpace(Space):
         for function in sorted((e for e in critical if e.has(x) and not e.is_positive), key=str):
             if (place := vanishing_point(function, self.conditions.a, self.conditions.b, values)) is not None:
                 raise NoKernelError(
-                    f"L is singular inside the domain: {function} vanishes or is not real near x = {place:.6g}, "
-                    "where the value of f is not bounded by the penalty; split the domain there"
+                    f"L is singular inside the domain: {function} vanishes or is not real near "
+                    f"x = {round(place, 6) + 0:g}; split the domain there"
                 )
         if any(sign(sp.I * c, {**values, x: self.inside.xreplace(values)}) for c in given):
             raise NoKernelError("the coefficients must be real on the domain")
@@ -85,7 +95,7 @@ class VariableSpace(Space):
     def _solutions(self) -> list[sp.Expr]:
         if len(self.penalty.terms) > 1:
             return self.integrator.solutions(self.penalty.L)
-        (q,) = self.penalty.terms
+        q = next(iter(self.penalty.terms))
         parts = q.of.parts or (q.of,)
         return self.integrator.chain([*(part.adjoint() for part in parts[::-1]), Operator(q.weight), *parts])
 
@@ -105,7 +115,7 @@ class VariableSpace(Space):
         """The constants [phi_i, phi_j]."""
         n, phi = len(self.functions), self.functions
         omega = sp.zeros(n)
-        for i, j in ((i, j) for i in range(n) for j in range(i + 1, n)):
+        for i, j in combinations(range(n), 2):
             known = self.integrator.wronskians.get(phi)
             value = (
                 known * self.penalty.L.coefficients[-1]
@@ -127,6 +137,11 @@ class VariableSpace(Space):
             is_zero(function.xreplace({x: at}).xreplace(values)) for at, _ in probes(self.conditions, 2)
         )
 
+    def _is_indeterminate(self, end: sp.Expr) -> bool:
+        """Whether a formula is 0 * oo at an ordinary end, as sqrt(x) K(x) is."""
+        at = {**self.conditions.values, x: end.xreplace(self.conditions.values)}
+        return not all(ball(e, at).is_finite() for u in self.functions for e in self._state(u))
+
     def _has_limits(self, end: sp.Expr, side: int) -> bool:
         """Whether the end is regular in terms of quasi-derivatives: all states have limits."""
         states = [e for u in self.functions for e in self._state(u) if not self._is_null(e)]
@@ -147,19 +162,19 @@ class VariableSpace(Space):
             return sp.S.Zero
         if exponent(function, end, side, self.conditions.values) < -1e-2:
             return sp.S.Zero
-        limit = tidied(function).subs(x, end)
-        if not limit.is_finite:
-            limit = attempt(lambda: sp.limit(function, x, end, "-" if side > 0 else "+"), EFFORT)
-        if (
-            limit is None
-            or not limit.is_finite
-            or not (
-                self._is_null(function - limit)
-                or exponent(function - limit, end, side, self.conditions.values) < -1e-2
-            )
-        ):
-            raise UnsupportedError(f"the limit of {function} at {end} could not be found")
-        return limit
+        for limit in self._guessed_limits(function, end, side):
+            if limit is not None and limit.is_finite:
+                rest = function - limit
+                if self._is_null(rest) or exponent(rest, end, side, self.conditions.values) < -1e-2:
+                    return limit
+        raise UnsupportedError(f"the limit of {function} at {end} could not be found")
+
+    def _guessed_limits(self, function: sp.Expr, end: sp.Expr, side: int) -> Iterator[sp.Expr | None]:
+        yield tidied(function).subs(x, end)
+        if end.is_finite:
+            step = sp.Dummy(positive=True)
+            yield leading_terms(function.subs(x, end - side * step)).as_independent(step, as_Add=True)[0]
+        yield attempt(lambda: sp.limit(function, x, end, "-" if side > 0 else "+"), EFFORT)
 
     def _inadmissible(self, end: sp.Expr, side: int) -> frozenset[int]:
         answers = {self._inadmissible_at(end, side, values) for values in self.samples}
@@ -192,7 +207,7 @@ class VariableSpace(Space):
         return frozenset(i for i, u in enumerate(self.functions) if u not in finite)
 
     def _adapt(self, singular: list[tuple[sp.Expr, int]]) -> None:
-        """For order 1: where neither solution is admissible, the combination in which their growth cancels is."""
+        """For order 1: where neither solution is admissible, take the combination whose growth cancels."""
         if self.conditions.m > 1:
             return
         first, second = self.functions
@@ -212,7 +227,7 @@ class VariableSpace(Space):
         self.omega = sp.Matrix(rows) * self.omega * sp.Matrix(rows).T
 
     def _coupling(self) -> sp.Matrix:
-        """W - W' = -omega^-1. Of the two places for each entry, W takes the one where E is admissible far out."""
+        """W - W' = -omega^-1. Of the two places for an entry, W takes the one that keeps E admissible."""
         n, (left, right) = (
             len(self.functions),
             (self.excluded.get(end, ()) for end in (self.conditions.a, self.conditions.b)),

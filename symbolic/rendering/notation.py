@@ -18,7 +18,7 @@ from ..operators import D_, STAND_INS, Operator
 from ..penalty import Penalty
 from ..roots import Root
 from ..symbols import coordinates, x
-from ..text.writing import _Printer as TextPrinter
+from ..text.writing import TextPrinter
 from .boxes import CONSTANT, FONTS, WORDS, Box, Row, parse, source
 from .escaping import GREEK, escape
 from .values import fill, parameters_in, primed
@@ -155,6 +155,8 @@ class Notation(LatexPrinter):
     _print_Dummy = _print_MatrixSymbol = _print_Symbol
 
     def _print_AppliedUndef(self, expr: Any, exp: str | None = None) -> str:
+        if expr.name == "Abs":
+            return self._print_Abs(expr, exp)
         name, primes, order = re.split(r"('*)(?:\^\((.*)\))?$", expr.name, maxsplit=1)[:3]
         text = self._name(name) + primes + (f"^{{({order})}}" if order else "") + self._of(*expr.args)
         return f"{text}^{{{exp}}}" if exp else text

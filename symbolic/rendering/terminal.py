@@ -8,7 +8,7 @@ import sympy as sp
 
 from ..derivation import Derivation, Equation, Tex, Text
 from ..functionals import Square, joined, scaled
-from ..penalty import Penalty, _squared
+from ..penalty import Penalty, squared_text
 from ..text import to_text
 from .boxes import ACCENTS, FONTS, FRACTIONS, GAPS, RELATIONS, SCRIPTS, SIZES, WORDS, Box, Row, parse
 from .values import fill, primed
@@ -31,7 +31,7 @@ _SIGNS = {
     **dict.fromkeys(GAPS, "\t"),
     **{r"\langle": "<", r"\rangle": ">", r"\infty": "oo", r"\pm": "+-", r"\top": "T", r"\ell": "l"},
     **{r"\int": "integral", r"\partial": "d", r"\nabla": "Grad", r"\Delta": "Laplacian", r"\prime": "'"},
-    **{r"\approx": "~", r"\varepsilon": "epsilon", r"\varphi": "phi", r"\{": "{", r"\}": "}"},
+    **{r"\approx": "~", r"\bmod": "mod", r"\varepsilon": "epsilon", r"\varphi": "phi", r"\{": "{", r"\}": "}"},
 }
 
 
@@ -70,7 +70,7 @@ def text(value: Any) -> str:
         case list() | tuple():
             return ", ".join(map(text, value)) or "{}"
         case Square():
-            return scaled(value.weight, _squared(value.of))
+            return scaled(value.weight, squared_text(value.of))
         case Penalty():
             integrand = joined(map(text, value.terms)) if value.terms else f"f*({value.L})*f"
             return joined([f"integral({integrand})", *map(text, value.plus)])

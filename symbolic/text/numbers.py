@@ -44,9 +44,9 @@ def bounded(value: sp.Expr) -> sp.Expr:
     """`value`, unless its constant factor is too large or too small to compute with."""
     constant = value.as_independent(*value.free_symbols, as_Add=False)[0]
     digits = _digits(constant)
-    if not constant.is_Rational and constant.is_number:
+    if not constant.is_Rational and constant.is_number and not constant.has(sp.oo, -sp.oo, sp.zoo, sp.nan):
         with ctx.workprec(64):
-            size = abs(ball(constant))
+            size = abs(ball(constant)).upper()
             digits = max(digits, abs(float(size.log()) / math.log(10)) if size > 0 else 0)
     if digits > MAX_DIGITS:
         raise ParseError(f"a number is past the limit of {MAX_DIGITS} digits")

@@ -175,7 +175,7 @@ def _functional(value: sp.Expr) -> Functional:
 
 
 def _squares(value: Any) -> list[tuple[sp.Expr, sp.Expr]]:
-    """A quadratic form as (weight, linear form) pairs: as written if it can be, else by completing squares."""
+    """A quadratic form as (weight, linear form) pairs: as written, or else by completing squares."""
     complaint = "a penalty must be quadratic in f: a sum of squares, such as integral(f'^2) + f(0)^2"
     atoms, polynomial = _polynomial(value, 2, complaint)
     if written := _written_squares(value, sp.S.One):
@@ -240,7 +240,7 @@ def parse_domain(on: Any) -> Domain:
         return Interval(*map(parse_formula, on))
     if len(_text(on, "[0, 1]")) > MAX_LENGTH:
         raise ParseError(f"the text is past the limit of {MAX_LENGTH} characters")
-    text = " ".join(respelled(on).split())
+    text = " ".join(respelled(str(on)).split())
     if match := re.fullmatch(r"R(?: ?(?:\^|\*\*)? ?\(?([0-9]{1,9})\)?)?", text):
         return LINE if int(match[1] or 1) == 1 else Space(int(match[1]))
     if text.lower() in ("sphere", "s^2"):

@@ -8,7 +8,7 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 
-class _Printer(StrPrinter):
+class TextPrinter(StrPrinter):
     def __init__(self, last: Sequence[sp.Symbol]) -> None:
         super().__init__()
         self.last = last
@@ -50,4 +50,4 @@ class _Printer(StrPrinter):
 
 def to_text(expr: sp.Basic, last: Sequence[sp.Symbol] = ()) -> str:
     """`expr` with ^ for powers; in each product, the factors that hold a symbol of `last` come last."""
-    return _Printer(last).doprint(expr).replace("**", "^")
+    return TextPrinter(last).doprint(expr).replace("**", "^")
