@@ -78,5 +78,5 @@ class _Factor(Factor):
             )
         points, permutation = ascending(np.concatenate([chain.points, chain.model.placed(Z[:, 0])]))
         noise = np.concatenate([self.posterior.noise[chain.rows], np.full(len(Z), np.inf)])
-        joint = Posterior(Chain(chain.model, points), permuted(noise, permutation))
+        joint = Posterior(Chain(chain.model, points), permuted(noise, permutation), for_variances=True)
         return restored(joint.variances(k), permutation)[self.algebra.n :]

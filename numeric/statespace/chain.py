@@ -4,7 +4,6 @@ The start of the process is flat. The filter starts instead from theta plus a pr
 the same thing when theta is free, and theta and any intercept are found by least squares on the innovations.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from .transitions import BLOCK
 
 MAX_CONDITION = 1e12  # of the normal equations for theta; its square root multiplies the rounding
 MAX_CANCELLATION = 1e6  # by negative squares
+MOST_KEPT = 2**21  # entries of Phi; beyond that, computing them again costs less than fresh memory
 NOTHING = np.empty(0)
 
 
@@ -39,6 +39,7 @@ class Chain:
         self.maps = [
             (i, node.map) for i, node in zip(self.extra, model.nodes, strict=True) if node.map is not None
         ]
+        self._kept: dict[int, Array] = {}
         self.gaps = (known.max() - known.min() or model.transitions.step) * 2.0 ** np.arange(-60, 1)
         self.covariances = model.transitions(self.gaps)[1]
 
@@ -48,15 +49,21 @@ class Chain:
         out[self.rows], out[self.extra] = values, others
         return out
 
-    def moves(self, backward: bool = False) -> Iterator[tuple[int, Array]]:
-        """Block by block, the index of the first node and the transitions that lead to each."""
-        for first in range(0, self.size, BLOCK)[:: -1 if backward else 1]:
-            x = self.x[max(first - 1, 0) : first + BLOCK]
-            moves = self.model.transitions(x[1:] - x[:-1] if first else np.diff(x, prepend=x[0]))
-            for i, matrix in self.maps:
-                if first <= i < first + BLOCK:
-                    moves[0, :, :, i - first] = matrix
-            yield first, moves
+    def moves(self, first: int, parts: int = 2) -> Array:
+        """The transitions that lead to the block of nodes from `first`. A short chain keeps them."""
+        if first in self._kept:
+            return self._kept[first]
+        keep = self.size * self.model.transitions.dimension**2 <= MOST_KEPT
+        x = self.x[max(first - 1, 0) : first + BLOCK]
+        moves = self.model.transitions(
+            x[1:] - x[:-1] if first else np.diff(x, prepend=x[0]), 2 if keep else parts
+        )
+        for i, matrix in self.maps:
+            if first <= i < first + BLOCK:
+                moves[0, :, :, i - first] = matrix
+        if keep:
+            self._kept[first] = moves
+        return moves
 
 
 class Smoothed(NamedTuple):
@@ -71,40 +78,53 @@ class Smoothed(NamedTuple):
 class Posterior:
     """A chain, filtered for the noise at its points."""
 
-    def __init__(self, chain: Chain, noise: Array) -> None:
+    def __init__(self, chain: Chain, noise: Array, for_variances: bool = False) -> None:
         self.chain, n, m, d = chain, chain.size, chain.model.order, len(chain.dims)
         self.noise = chain.spread(noise, np.array([node.noise for node in chain.model.nodes]))
         self.V, self.L, self.D = np.empty((n, d, d)), np.empty((n, d * (d - 1) // 2)), np.empty((n, d))
-        self.drift = np.empty((n * chain.model.intercept, d))
+        self.inverses = np.empty((n * for_variances, d, d))
         # A covariance on the scale that the first data resolve: a far larger or smaller one loses digits.
         variances = np.ascontiguousarray(chain.covariances[0, 0])
         level = sweeps.starting_gap(chain.points, noise, chain.x[0] + chain.gaps, variances, m)
-        start = chain.covariances[:m, :m, level]
-        for first, moves in chain.moves():
-            if first == 0:
-                moves[1, :m, :m, 0] = start
-            sweeps.filter_variances(chain.dims, moves, first, self.noise, self.V, self.L, self.D, self.drift)
         with np.errstate(all="ignore"):
-            self._free_terms(np.sqrt(np.diag(start)))
+            self._filter(chain.covariances[:m, :m, level])
+            if self._orthonormalise() > 1e3:
+                self._orthonormalise()
+            self._require_no_cancellation()
 
-    def _free_terms(self, sizes: Array) -> None:
-        """Find `columns`, the orthonormal innovations that the `starts` give with no data."""
-        chain, m, d = self.chain, len(sizes), len(self.chain.dims)
+    def _filter(self, covariance: Array) -> None:
+        """Fill V, L and D, and `columns` with the innovations that the free `starts` give with no data."""
+        chain, m, d = self.chain, len(covariance), len(self.chain.dims)
+        sizes = np.sqrt(np.diag(covariance))
         self.starts = np.zeros((m + chain.model.intercept, d + 1))
         self.starts[:m, :m], self.starts[m:, d] = np.diag(sizes), 1
-        floor = np.concatenate([1e-25 * sizes, np.zeros(d - m)])
-        columns = np.zeros((len(self.starts), chain.size))
-        reach = max(
-            self._filter(NOTHING, NOTHING, start, column, floor=floor)
-            for start, column in zip(self.starts, columns, strict=True)
-        )
-        self.columns = np.ascontiguousarray(columns[:, :reach])
         self.log_information = -2 * float(np.sum(np.log(sizes)))
-        if self._orthonormalise() > 1e3:
-            self._orthonormalise()
+        means, columns, lengths = (
+            self.starts.copy(),
+            np.zeros((len(self.starts), chain.size)),
+            np.zeros(m + 1),
+        )
+        alive, reach, floor = list(range(len(means))), 0, np.pad(1e-25 * sizes, (0, d + 1 - m))
+        for first in range(0, chain.size, BLOCK):
+            moves = chain.moves(first)
+            if first == 0:
+                moves = moves.copy()
+                moves[1, :m, :m, 0] = covariance
+            sweeps.filter_variances(
+                chain.dims, moves, first, self.noise, self.V, self.L, self.D, self.inverses
+            )
+            for j in alive:
+                lengths[j] += self._carry(moves, first, NOTHING, NOTHING, means[j], columns[j])
+                reach = first + BLOCK
+            # The filter forgets its start, often long before the data end.
+            alive = [j for j in alive if not (abs(means[j]) <= floor * lengths[j] ** 0.5).all()]
+        self.columns = np.ascontiguousarray(columns[:, :reach])
+
+    def _require_no_cancellation(self) -> None:
+        chain = self.chain
         negative = chain.extra[self.noise[chain.extra] < 0]
         F = self.D[negative, 0] + self.noise[negative]
-        seen = negative < reach
+        seen = negative < self.columns.shape[1]
         lost = np.sum(self.columns[:, negative[seen]] ** 2 / -F[seen]) + np.sum(self.noise[negative] / F)
         if not (np.all(F < 0) and lost < MAX_CANCELLATION):
             raise Declined("the terms of the penalty cancel, and the data are too weak to make up for it")
@@ -124,27 +144,27 @@ class Posterior:
         self.log_information += float(np.sum(np.log(values)) + 2 * np.sum(np.log(sizes)))
         return values[-1] / values[0]
 
-    def _filter(
-        self, y: Array, load: Array, start: Array, innovations: Array, means: Array | None = None,
-        floor: Array | None = None,
-    ) -> int:  # fmt: skip
-        floor = np.zeros(self.D.shape[1]) if floor is None else floor
-        means = np.empty((0, 0)) if means is None else means
+    def _carry(
+        self, moves: Array, first: int, y: Array, load: Array, mean: Array, innovations: Array,
+        means: Array = NOTHING[:, None],
+    ) -> float:  # fmt: skip
         return sweeps.filter_means(
-            self.chain.dims, self.V, self.D, self.drift, self.noise, y, load, start, floor, innovations, means
+            self.chain.dims, moves, first, self.noise, self.L, self.D, y, load, mean, innovations, means
         )
 
     def _smooth(self, y: Array, load: Array, start: Array) -> Smoothed:
         """The posterior mean for a given start. `y` is used up."""
-        states, adjoints = np.empty(self.D.shape), np.empty(self.D.shape)
-        self._filter(y, load, start, y, states)
+        states, adjoints, mean = np.empty(self.D.shape), np.empty(self.D.shape), start.copy()
+        for first in range(0, len(y), BLOCK):
+            self._carry(self.chain.moves(first, parts=1), first, y, load, mean, y, states)
         sweeps.smooth_means(self.chain.dims, self.V, self.L, self.D, self.noise, load, y, states, adjoints)
         return Smoothed(y, states, adjoints, float(start[-1]))
 
     def mean(self, y: Array, load: Array | None) -> Smoothed:
         y, load = self.chain.spread(y), NOTHING if load is None else self.chain.spread(load)
-        innovations = np.empty(self.columns.shape[1])
-        self._filter(y, load, np.zeros_like(self.starts[0]), innovations)
+        innovations, mean = np.empty(self.columns.shape[1]), np.zeros_like(self.starts[0])
+        for first in range(0, len(innovations), BLOCK):
+            self._carry(self.chain.moves(first, parts=1), first, y, load, mean, innovations)
         theta = -sweeps.products(self.D, self.noise, load, self.columns, innovations[None])[0]
         del innovations
         smoothed = self._smooth(y, load, theta @ self.starts)
@@ -165,8 +185,10 @@ class Posterior:
         chain = self.chain
         C, out = np.diag(self.D[-1]), np.empty(chain.size)
         C[0, 0] /= 1 + C[0, 0] / self.noise[-1] if self.noise[-1] else np.inf
-        for first, moves in chain.moves(backward=True):
-            sweeps.smooth_variances(moves, first, self.noise, self.V, self.L, self.D, C, order, out)
+        for first in reversed(range(0, chain.size, BLOCK)):
+            sweeps.smooth_variances(
+                chain.moves(first), first, self.noise, self.V, self.L, self.D, self.inverses, C, order, out
+            )
         for start in self.starts:
             out += self._smooth(np.zeros(chain.size), NOTHING, start).states[:, order] ** 2
-        return out[chain.rows]
+        return np.maximum(out[chain.rows], 0)

@@ -42,7 +42,7 @@ class Spline:
         transitions, rows = self.model.transitions, self.model.derivatives[k]
         for first in range(0, len(z), BLOCK):
             nodes, since, until = _locate(self.x, z[first : first + BLOCK], k >= self.model.order)
-            there, onward = transitions(since), transitions(until)
+            there, onward = transitions(since), transitions(until, parts=1)
             values = _combine(rows, there, onward, nodes, self.states, self.adjoints, self.intercept)
             out[first : first + BLOCK] = values
 

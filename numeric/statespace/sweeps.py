@@ -4,7 +4,8 @@ At each node the predicted state is L u, where L is unit lower triangular and th
 independent, with variances D. The first entry of u is the one observed, so an observation changes only
 D[0], by the factor noise / (D[0] + noise): nothing is subtracted, whether the noise is 0 or infinite.
 V takes one node's u to the mean of the next. Scaled by the deviations it is part of an orthogonal matrix,
-so neither it nor its transpose amplifies rounding. L is stored by rows, without its diagonal.
+so the smoother, which applies its transpose, does not amplify rounding. Means are kept in the state's own
+coordinates, as L is huge just after an exact observation. L is stored by rows, without its diagonal.
 
 The dimension is len(dims). The length of a tuple is known when compiling, so small dimensions get
 unrolled loops on registers, each with its own entry in numba's cache.
@@ -50,13 +51,13 @@ def _shares(variance: float, noise: float) -> tuple[float, float, float]:
 
 @compiled
 def filter_variances(
-    dims: Any, moves: Array, first: int, noise: Array, V: Array, L: Array, D: Array, drift: Array
+    dims: Any, moves: Array, first: int, noise: Array, V: Array, L: Array, D: Array, inverses: Array
 ) -> None:
     """Fill V, L and D from node `first` on, by weighted Gram-Schmidt on the rows of [Phi L, I].
 
-    Unless it is empty, `drift` gets what a unit intercept, the last column of Phi, adds to the mean of u.
+    The rows end as [V, inverse of L]. Unless it is empty, `inverses` gets the second part.
     """
-    d, has_drift = len(dims), len(drift) > 0
+    d, has_inverses = len(dims), len(inverses) > 0
     lower, A, B = carray(_stack(d * d), (d, d)), carray(_stack(d * d), (d, d)), carray(_stack(d * d), (d, d))
     weighted_A, weighted_B = carray(_stack(d * d), (d, d)), carray(_stack(d * d), (d, d))
     old, new = carray(_stack(d), d), carray(_stack(d), d)
@@ -79,7 +80,7 @@ def filter_variances(
             for k in range(d):
                 B[j, k] = lower[j, k] = 1.0 if j == k else 0.0
         # Where much of a row cancels, orthogonalising again restores its relative accuracy.
-        for _ in range(4):
+        for _ in range(3 * d):
             settled = True
             for j in range(d):
                 removed = 0.0
@@ -109,70 +110,66 @@ def filter_variances(
                 for k in range(d - 1, -1, -1):
                     variance += A[j, k] * weighted_A[j, k]
                 size[j] += removed
-                # With no time for noise to enter, an entry can be an exact combination of the others.
-                if moves[1, 0, 0, p] == 0 and variance < 1e-30 * size[j]:
-                    variance = 0.0
-                new[j], inverse[j] = variance, 1 / variance if variance > 1e-300 else 0.0
+                if variance < 1e-30 * size[j]:  # this entry is a combination of the others, up to rounding
+                    variance = removed = 0.0
+                usable = variance > 1e-20 * removed + 1e-300  # else it may yet turn out to be rounding
+                new[j], inverse[j] = variance, 1 / variance if usable else 0.0
                 settled &= removed <= 1e3 * variance
             if settled:
                 break
         i = first + p
         for j in range(d):
-            D[i, j] = old[j] = new[j]
             for k in range(d):
-                V[i, j, k] = A[j, k]
+                V[i, j, k] = A[j, k] if new[j] or not old[k] else 0.0
+                if has_inverses:
+                    inverses[i, j, k] = B[j, k]
             for k in range(j):
                 if abs(lower[j, k]) < TINY:
                     lower[j, k] = 0.0
                 L[i, j * (j - 1) // 2 + k] = lower[j, k]
+        for j in range(d):
+            D[i, j] = old[j] = new[j]
         old[0] *= _shares(old[0], noise[i])[2]
-        if has_drift:
-            for j in range(d):
-                entry = moves[0, j, d, p]
-                for k in range(j):
-                    entry += B[j, k] * moves[0, k, d, p]
-                drift[i, j] = entry
 
 
 @compiled
 def filter_means(
-    dims: Any, V: Array, D: Array, drift: Array, noise: Array, y: Array, load: Array, start: Array,
-    floor: Array, innovations: Array, means: Array,
-) -> int:  # fmt: skip
-    """Fill the innovations and, unless it is empty, `means` with those of u after each observation.
+    dims: Any, moves: Array, first: int, noise: Array, L: Array, D: Array, y: Array, load: Array,
+    mean: Array, innovations: Array, means: Array,
+) -> float:  # fmt: skip
+    """Carry `mean`, that of the state and then the intercept, over the nodes from `first` on.
 
-    An empty `y` or `load` is zero. `start` is the mean before the first node, and then the intercept.
-    The sweep stops once the means are below `floor` times the length of the standardised innovations,
-    and returns how far it got.
+    Fills the innovations and, unless it is empty, `means` with the mean after each observation. An empty
+    `y` or `load` is zero. Returns the sum of the squares of the standardised innovations.
     """
-    d, n, length = len(dims), len(innovations), 0.0
-    has_y, has_load, has_means = len(y) > 0, len(load) > 0, len(means) > 0
-    intercept = start[d]
-    t, moved = carray(_stack(d), d), carray(_stack(d), d)
+    d, total = len(dims), 0.0
+    has_y, has_load, has_means, intercept = len(y) > 0, len(load) > 0, len(means) > 0, mean[d]
+    z, moved = carray(_stack(d), d), carray(_stack(d), d)
     for j in range(d):
-        t[j] = start[j]
-    i, faded = 0, False
-    while i < n and not faded:
+        z[j] = mean[j]
+    for p in range(moves.shape[3]):
+        i = np.uintp(first + p)
         for j in range(d):
-            moved[j] = intercept * drift[i, j] if intercept else 0.0
-            for k in range(d - 1, -1, -1):
-                moved[j] += V[i, j, k] * t[k]
+            moved[j] = intercept * moves[0, j, d, p] if intercept else 0.0
+            for k in range(d):
+                moved[j] += moves[0, j, k, p] * z[k]
         precision, gain, keep = _shares(D[i, 0], noise[i])
-        observed = y[i] if has_y else 0.0
+        observed, push = y[i] if has_y else 0.0, keep * D[i, 0] * load[i] if has_load else 0.0
         innovations[i] = innovation = observed - moved[0]
-        length += precision * innovation**2
-        moved[0] = keep * moved[0] + (gain * observed + (keep * D[i, 0] * load[i] if has_load else 0.0))
-        for j in range(d):
-            t[j] = moved[j]
-            if has_means:
-                means[i, j] = t[j]
-        i += 1
-        if i % 64 == 0:
-            faded = intercept == 0
+        total += precision * innovation**2
+        z[0] = keep * moved[0] + (gain * observed + push)
+        for j in range(1, d):
+            slope = L[i, j * (j - 1) // 2]
+            z[j] = (moved[j] + slope * push) + (slope * gain) * innovation
+        if has_means:
             for j in range(d):
-                t[j] = 0.0 if abs(t[j]) < TINY else t[j]
-                faded &= abs(t[j]) < floor[j] * np.sqrt(length)
-    return i
+                means[i, j] = z[j]
+        if p % 64 == 0:
+            for j in range(d):
+                z[j] = 0.0 if abs(z[j]) < TINY else z[j]
+    for j in range(d):
+        mean[j] = z[j]
+    return total
 
 
 @njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"}, nogil=True)
@@ -214,15 +211,15 @@ def smooth_means(
         pull = precision * beta[i] + (keep * load[i] if len(load) else 0.0)
         beta[i] = pull - gain * rho[0]
         for j in range(d):
-            u[j] = states[i, j] + (keep * D[i, 0] if j == 0 else D[i, j]) * rho[j]
+            u[j] = (keep * D[i, 0] if j == 0 else D[i, j]) * rho[j]
         for j in range(d):
-            entry = u[j]
+            entry = states[i, j] + u[j]
             for k in range(j):
                 entry += L[i, j * (j - 1) // 2 + k] * u[k]
             states[i, j] = entry
         rho[0] = keep * rho[0] + pull
         for j in range(d - 1, -1, -1):
-            entry = rho[j]
+            entry = rho[j] if D[i, j] else 0.0
             for k in range(j + 1, d):
                 entry -= L[i, k * (k - 1) // 2 + j] * u[k]
             adjoints[i, j] = u[j] = entry
@@ -280,8 +277,9 @@ def leverages(dims: Any, V: Array, D: Array, noise: Array, columns: Array) -> Ar
 
 @compiled
 def smooth_variances(
-    moves: Array, first: int, noise: Array, V: Array, L: Array, D: Array, C: Array, order: int, out: Array
-) -> None:
+    moves: Array, first: int, noise: Array, V: Array, L: Array, D: Array, inverses: Array, C: Array,
+    order: int, out: Array,
+) -> None:  # fmt: skip
     """Fill `out` with the variance of state[order], going back over the nodes that `moves` leads to.
 
     C is the smoothed covariance of u at the last of them, and is left as that before the first. With J the
@@ -289,13 +287,8 @@ def smooth_variances(
     a sum of squares, so a variance far below the filter's is not lost in a difference.
     """
     d = len(C)
-    J, G, R, half, old = (
-        np.empty((d, d)),
-        np.empty((d, d)),
-        np.empty((d, d)),
-        np.empty((3, d, d)),
-        np.empty(d),
-    )
+    J, G, R = np.empty((d, d)), np.empty((d, d)), np.empty((d, d))
+    JC, GW, old = np.empty((d, d)), np.empty((d, d)), np.empty(d)
     for i in range(first + moves.shape[3] - 1, first - 1, -1):
         row = order * (order - 1) // 2
         out[i] = C[order, order]
@@ -309,22 +302,22 @@ def smooth_variances(
             old[j] = D[i - 1, j]
         old[0] *= _shares(old[0], noise[i - 1])[2]
         for j in range(d):
-            for k in range(d - 1, -1, -1):
-                G[j, k] = J[j, k] = old[j] * V[i, k, j] / D[i, k] if D[i, k] > 1e-300 else 0.0
-                for l in range(k + 1, d):
-                    G[j, k] -= G[j, l] * L[i, l * (l - 1) // 2 + k]
             for k in range(d):
-                R[j, k] = 1.0 if j == k else 0.0
-                half[0, j, k] = half[1, j, k] = 0.0
+                J[j, k] = old[j] * V[i, k, j] / D[i, k] if D[i, k] > 1e-300 else 0.0
+            for k in range(d):
+                R[j, k], G[j, k], JC[j, k], GW[j, k] = j == k, 0.0, 0.0, 0.0
                 for l in range(d):
                     R[j, k] -= J[j, l] * V[i, l, k]
-                    half[0, j, k] += J[j, l] * C[l, k]
-                    half[1, j, k] += G[j, l] * moves[1, l, k, i - first]
+                    G[j, k] += J[j, l] * inverses[i, l, k]
+                    JC[j, k] += J[j, l] * C[l, k]
+            for k in range(d):
+                for l in range(d):
+                    GW[j, k] += G[j, l] * moves[1, l, k, i - first]
         for j in range(d):
             for k in range(j + 1):
                 entry = 0.0
                 for l in range(d):
-                    entry += half[0, j, l] * J[k, l] + half[1, j, l] * G[k, l] + R[j, l] * old[l] * R[k, l]
+                    entry += JC[j, l] * J[k, l] + GW[j, l] * G[k, l] + R[j, l] * old[l] * R[k, l]
                 C[j, k] = C[k, j] = entry
 
 

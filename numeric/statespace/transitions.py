@@ -15,7 +15,7 @@ from flint import arb, arb_mat, ctx
 from ..algebra import Array
 from .sweeps import compiled
 
-BLOCK = 2000  # gaps handled at a time, so that their transitions stay in the cache
+BLOCK = 4000  # gaps handled at a time, so that their transitions stay in the cache
 BITS = 512
 
 
@@ -56,24 +56,24 @@ class Transitions:
                 Phi, W = (Phi * Phi).mid(), (W + Phi * W * Phi.transpose()).mid()
         return np.array(table)
 
-    def __call__(self, gaps: Array) -> Array:
-        """(Phi, W) with the shape (2, d, d, len(gaps))."""
+    def __call__(self, gaps: Array, parts: int = 2) -> Array:
+        """(Phi, W), or with one part Phi alone, in the shape (parts, d, d, len(gaps))."""
         steps, doubled = gaps / self.step, self._doubled
         longest = float(steps.max())
         if (levels := math.frexp(longest)[1]) > len(doubled):
             doubled = self._doubled = self._table(2 * levels)
-        return _transitions(self._series, doubled, steps, longest)
+        return _transitions(self._series[:parts], doubled, steps, longest)
 
 
 @compiled
 def _transitions(series: Array, doubled: Array, gaps: Array, longest: float) -> Array:
     """Every inner loop runs over the gaps, so that it is vectorised whatever the dimension."""
     d, n = series.shape[1], len(gaps)
-    out, whole, part = np.empty((2, d, d, n)), np.empty(n), np.empty(n)
+    out, whole, part = np.empty((len(series), d, d, n)), np.empty(n), np.empty(n)
     for p in range(n):
         whole[p] = np.floor(gaps[p])
         part[p] = gaps[p] - whole[p]
-    for which in range(2):
+    for which in range(len(out)):
         for i in range(d):
             for j in range(d):
                 _horner(series[which, i, j], min(longest, 1.0), part, out[which, i, j])
@@ -111,20 +111,22 @@ def _horner(c: Array, longest: float, h: Array, out: Array) -> None:
 def _compose(Phi: Array, W: Array, chosen: Array, out: Array) -> None:
     """Follow the chosen transitions by (Phi, W)."""
     d, n = len(Phi), len(chosen)
-    moved, spread = np.zeros((2, d, d, n)), np.empty(n)
-    for which in range(2):
+    moved, entry = np.zeros(out.shape), np.empty(n)
+    for which in range(len(out)):
         for i in range(d):
             for j in range(d):
                 for k in range(d):
-                    for p in range(n):
+                    for p in range(n if Phi[i, k] else 0):
                         moved[which, i, j, p] += Phi[i, k] * out[which, k, j, p]
     for i in range(d):
         for j in range(d):
             for p in range(n):
-                spread[p] = W[i, j]
-            for k in range(d):
-                for p in range(n):
-                    spread[p] += moved[1, i, k, p] * Phi[j, k]
-            for p in range(n):
                 out[0, i, j, p] = moved[0, i, j, p] if chosen[p] else out[0, i, j, p]
-                out[1, i, j, p] = spread[p] if chosen[p] else out[1, i, j, p]
+            if len(out) == 2:
+                for p in range(n):
+                    entry[p] = W[i, j]
+                for k in range(d):
+                    for p in range(n if Phi[j, k] else 0):
+                        entry[p] += moved[1, i, k, p] * Phi[j, k]
+                for p in range(n):
+                    out[1, i, j, p] = entry[p] if chosen[p] else out[1, i, j, p]
