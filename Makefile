@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # numba does not notice a change in a jitted function of another file, so the cache is keyed on the source.
 export NUMBA_CACHE_DIR := $(CURDIR)/.cache/numba-$(shell cat $$(find numeric -name '*.py' | sort) | cksum | cut -d' ' -f1)
 
-.PHONY: verify test lint bench wheel pins
+.PHONY: verify test lint bench bench-derivations wheel pins
 
 verify: .venv/installed
 	$(BIN)/greenkern verify $(ARGS)
@@ -20,6 +20,9 @@ lint: .venv/dev
 
 bench: .venv/bench
 	$(BIN)/python benchmarks/run.py $(ARGS)
+
+bench-derivations: .venv/installed
+	$(BIN)/python benchmarks/derivations.py
 
 wheel: .venv/dev
 	rm -rf build dist

@@ -91,7 +91,7 @@ def from_operator(
 def _require_no_ends(domain: Domain) -> None:
     if isinstance(domain, Interval) and domain.ends:
         raise UnsupportedError(
-            f"an operator that is not differential has no single meaning on a domain with ends such as {domain}"
+            f"an operator that is not differential has no single meaning on {domain}, which has an end"
         )
 
 

@@ -132,7 +132,9 @@ def _sums(ways: Sequence[Sequence[Any]]) -> Iterator[sp.Expr]:
         with suppress(TooLong):
             written = [shortened(part) for part in parts]
             if None not in written:
-                yield sp.Add(*written)
+                total = sp.Add(*written)
+                symbolic_powers = any(not power.exp.is_Rational for power in total.atoms(sp.Pow))
+                yield sp.powsimp(total, deep=True, combine="exp") if symbolic_powers else total
 
 
 def stationary_form(form: Stationary) -> Closed:

@@ -97,7 +97,8 @@ class VariableSpace(Space):
             return self.integrator.solutions(self.penalty.L)
         q = next(iter(self.penalty.terms))
         parts = q.of.parts or (q.of,)
-        return self.integrator.chain([*(part.adjoint() for part in parts[::-1]), Operator(q.weight), *parts])
+        found = self.integrator.chain([*(part.adjoint() for part in parts[::-1]), Operator(q.weight), *parts])
+        return [u.as_independent(x, as_Add=False)[1] for u in found]
 
     def _state(self, u: sp.Expr) -> list[sp.Expr]:
         jet = [derivative(u, k) for k in range(2 * self.conditions.m)]
