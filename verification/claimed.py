@@ -25,8 +25,7 @@ from ..symbolic.symbols import parameters_of, r, x, y
 from ..symbolic.text import to_text
 from .data import kernel_points, valuations
 from .judgement import at_values, remarked, sentence
-from .machine import ball_columns
-from .matrices import Array, exactly, radius, solved
+from .matrices import Array, ball_columns, exactly, radius, solved
 from .routes.smoother import BITS
 from .verdict import Verdict
 

@@ -7,14 +7,14 @@ optimality conditions. Nothing that side B returns enters the tolerance, so no f
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
 from ..numeric.errors import ConvergenceError
 from ..numeric.evaluation import evaluator
 from .losses import Loss
-from .machine import Machine, Task, ball_smoother
+from .machine import Machine, Spectrum, Task, ball_smoother
 from .matrices import Array
 from .primal import Minimiser, conditions, inverted, minimise, polish
 from .routes import Build
@@ -28,11 +28,19 @@ FLOAT = 2.0**-50  # a few roundings: of the values compared, and in the choice o
 FINEST = 2  # the last level of side A
 
 
-def balanced(task: Task) -> tuple[Loss, float]:
-    """The loss and lam, both times a power of two that makes the multipliers as large as the residuals."""
+def weights(task: Task) -> list[float]:
+    """Powers of two to try as a factor of both the loss and lam. They change only the conditioning.
+
+    The last makes a bound multiplier as large as the residuals. If lam is then still far below the kernel's
+    scale, the fit nearly interpolates, and larger ones keep the penalty visible beside the data.
+    """
     loss = task.loss
-    weight = 1.0 if loss.curvature else 2.0 ** np.round(np.log2(max(np.std(loss.y), 1e-6 * loss.size)))
-    return replace(loss, weight=weight), task.lam * weight
+    least = 0 if loss.curvature else round(np.log2(max(np.std(loss.y), 1e-6 * loss.size)))
+    most = min(
+        round(np.log2(Spectrum.of(task.kernel, task.X, task.intercept).scale / task.lam)) - 5,
+        50 if loss.curvature else 500,
+    )
+    return [2.0**power for power in [*range(most, least + 5, -10)[:6], least]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +59,11 @@ class Reference:
     @cached_property
     def values(self) -> Array:
         return self.minimiser.through(self.rows)
+
+    @property
+    def size(self) -> float:
+        """The largest number in a residual."""
+        return max(self.minimiser.loss.size, self.minimiser.loss.tube, np.max(np.abs(self.values)))
 
     @cached_property
     def linearised(self) -> list[tuple[Array, Array, Array, Array]]:
@@ -89,9 +102,9 @@ class Reference:
         A, rows = self.minimiser, self.rows.astype(float)
         if self.open[0].shape[1] > self.free:
             return np.inf
-        size = max(A.loss.size, np.max(np.abs(self.values)))
-        in_values += A.smoother.error * np.sum(np.abs(A.u)) + FLOAT * size
-        in_multipliers += FLOAT * np.max(np.abs(A.u))
+        # The multipliers of a repeated point meet the same rounded kernel, so only their sum counts.
+        ties = np.unique(self.points[-len(A.u) :], axis=0, return_inverse=True)[1].ravel()
+        in_values += A.smoother.error * np.sum(np.abs(np.bincount(ties, A.u))) + FLOAT * self.size
         carried = [
             np.abs(self.projector @ rows @ inverse) @ (a * in_values + b * in_multipliers + A.residual)
             for a, b, inverse, _ in self.linearised
@@ -115,11 +128,19 @@ class Meeting:
 
 def meet(build: Build, task: Task, svm: Machine | None, probes: Array) -> Meeting:
     """Compare side A with the fit of `svm`; and in high precision, if floats cannot decide or there is none."""
-    (loss, lam), points = balanced(task), np.r_[probes, task.X]
+    points = np.r_[probes, task.X]
 
     @cache
-    def side_a(level: int) -> Reference:
-        return Reference(minimise(build(task.X, lam, level), loss), points, len(task.free))
+    def weighted(weight: float, level: int) -> Reference:
+        smoother = build(task.X, task.lam * weight, level)
+        return Reference(minimise(smoother, replace(task.loss, weight=weight)), points, len(task.free))
+
+    *larger, least = tried = weights(task)
+    good = (weight for weight in larger if weighted(weight, 0).tolerance(0, 0) < SOLVER)
+    weight = next(good, None) or (
+        min(tried, key=lambda w: weighted(w, 0).tolerance(0, 0)) if larger else least
+    )
+    side_a, loss, lam = partial(weighted, weight), task.loss, task.lam * weight
 
     def judged(
         other: Callable[[Array], Array], tolerance: Callable[[Reference], float], solver: str
@@ -130,18 +151,18 @@ def meet(build: Build, task: Task, svm: Machine | None, probes: Array) -> Meetin
             A = side_a(level)
             distance, rounding = A.distance(values), tolerance(A)
             drift = A.distance(side_a(level - 1).values) if level and distance > rounding else 0.0
-            if distance <= rounding or level and drift <= rounding or level == FINEST:
+            agreed = distance <= rounding and (rounding <= CAP or not A.minimiser.smoother.error)
+            if agreed or level and drift <= rounding or level == FINEST:
                 return Meeting(distance, rounding + drift, A, other, solver, (_OPEN,) * bool(A.open[0].size))
             level += 1
 
     def in_floats(A: Reference) -> float:
         largest, u = np.max(np.abs(evaluator(task.kernel).matrix(points, task.X))), np.abs(A.minimiser.u)
-        size = max(loss.size, np.max(np.abs(A.values)))
-        return A.tolerance(GRAM * (largest * np.sum(u) / lam + size) + SOLVER * spread, SOLVER * np.max(u))
+        return A.tolerance(GRAM * (largest * np.sum(u) / lam + A.size) + SOLVER * spread, SOLVER * np.max(u))
 
     def in_balls(solved: Task, *remarks: str) -> Meeting:
-        (own_loss, own_lam), start = balanced(solved), side_a(0).minimiser
-        precise = polish(ball_smoother(solved, own_lam), own_loss, start.v + start.u)
+        smoother, start = ball_smoother(solved, solved.lam * weight), side_a(0).minimiser
+        precise = polish(smoother, replace(solved.loss, weight=weight), start.v + start.u)
         left = float(np.max(precise.residual))
         meeting = judged(precise, lambda A: A.tolerance(left, left), _BALLS)
         return replace(meeting, remarks=(*meeting.remarks, *remarks))

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from scipy.linalg import null_space
 
 from ..numeric.evaluation import evaluator
 from ..symbolic.domains import Circle, Domain, Interval, Sphere
@@ -12,7 +11,7 @@ from ..symbolic.errors import GreenkernError
 from ..symbolic.kernel import Kernel
 from ..symbolic.symbols import generic_values
 from .losses import LABELLED, Loss
-from .machine import Task
+from .machine import Spectrum, Task
 from .matrices import Array
 from .primal import rough_start
 from .routes.spectral import first_bend
@@ -121,12 +120,7 @@ def make_task(
     if lam is not None and not 0 < lam < np.inf:
         raise GreenkernError(f"lam = 1/(2C) must be positive and finite, not {lam}")
 
-    gram, T = functions.matrix(X), np.c_[functions.null_basis(X)(X), np.ones((len(X), int(intercept)))]
-    Q = null_space(T.T) if p else np.eye(len(X))
-    sigma, U = np.linalg.eigh(Q.T @ gram @ Q) if Q.size else (np.zeros(0), np.zeros((0, 0)))
-    sigma, U = np.maximum(sigma, 0), Q @ U
-    scale = float(np.sum(sigma)) / len(X)
-    scale = scale if scale > 1e-13 * np.max(np.abs(gram)) else float(np.max(np.abs(gram))) or 1.0
+    T, U, sigma, scale = Spectrum.of(kernel, X, intercept)
 
     def draw() -> tuple[int, Task]:
         signal = U @ (np.sqrt(sigma / scale) * rng.normal(size=len(sigma))) + T @ rng.normal(size=p) / (2 + p)

@@ -24,7 +24,7 @@ LOSSES = ("squared", "epsilon_insensitive", "huber", "quantile", *LABELLED)
 
 @dataclass(frozen=True, eq=False)
 class Loss:
-    """A loss on the targets y, times `weight` if it is piecewise linear."""
+    """A loss on the targets y. `weight`, a power of two, multiplies it."""
 
     name: str
     y: Array
@@ -44,8 +44,8 @@ class Loss:
             raise GreenkernError("epsilon must be at least 0, delta positive, and quantile between 0 and 1")
 
     @property
-    def curvature(self) -> int:
-        return int(self.name not in ("epsilon_insensitive", "quantile", "hinge"))
+    def curvature(self) -> float:
+        return (self.name not in ("epsilon_insensitive", "quantile", "hinge")) / self.weight
 
     @property
     def tube(self) -> float:
@@ -64,15 +64,19 @@ class Loss:
             return zero - np.where(self.y < 0, most, 0), zero + np.where(self.y > 0, most, 0)
         if self.name == "quantile":
             return (zero + self.quantile - 1) * self.weight / 2, (zero + self.quantile) * self.weight / 2
-        most = {"squared": np.inf, "huber": self.delta}.get(self.name, self.weight / 2)
+        most = {"squared": np.inf, "huber": self.delta}.get(self.name, 1 / 2) * self.weight
         return zero - most, zero + most
 
     def value(self, fitted: Array) -> Array:
         """The loss of each row."""
         if self.name == "logistic":
-            return np.logaddexp(0, -self.y * fitted)
+            return self.weight * np.logaddexp(0, -self.y * fitted)
         r, (low, high) = self.y - fitted, self.box()
-        u = np.clip(r, low, high) if self.curvature else np.where(r > 0, high, low) * (abs(r) > self.tube)
+        u = (
+            np.clip(r * self.weight, low, high)
+            if self.curvature
+            else np.where(r > 0, high, low) * (abs(r) > self.tube)
+        )
         return 2 * (u * r - self.tube * abs(u)) - self.curvature * u**2
 
     def kinks(self, balls: bool = False) -> Array:
@@ -86,9 +90,9 @@ class Loss:
         return np.sum((u + self.y - v)[:, None] > self.kinks()[:, 1:-1], axis=1) - 2
 
     def defect(self, v: Array, u: Array) -> Array:
-        """How far each row is from optimal. It changes by no more than u and v do."""
+        """How far each row is from optimal."""
         if self.name == "logistic":
-            return u - self.y * expit(-self.y * v) / 2
+            return u - self.weight * self.y * expit(-self.y * v) / 2
         w = u + self.y - v
         return u - np.clip(np.sign(w) * np.maximum(abs(w) - self.tube, 0) / (1 + self.curvature), *self.box())
 
@@ -99,8 +103,9 @@ class Loss:
         """
         if self.name == "logistic":
             odds = np.array([1 / (1 + margin.exp()) for margin in self.y * exactly(v)])
-            a = (odds * (1 - odds) / 2).astype(float)
-            return a, np.ones(len(a)), self.y * odds / 2 + a * v
+            slope = self.weight * (odds * (1 - odds) / 2).astype(float)
+            a, b = slope / (1 + slope), 1 / (1 + slope)
+            return a, b, self.weight * self.y * odds / 2 * b + a * v
         free, (low, high) = pieces % 2 == 1, self.box(balls=True)
         fixed = np.where(pieces == 0, 0, np.where(pieces > 0, high, low))
         c = np.where(free, exactly(self.y) - pieces * self.tube, fixed)

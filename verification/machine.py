@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -13,13 +13,30 @@ from ..numeric.evaluation import evaluator
 from ..numeric.losses import make_loss
 from ..numeric.routes import ROUTES, fit_kernel
 from ..numeric.statespace import Declined
-from ..symbolic.domains import Sphere
 from ..symbolic.kernel import Kernel
 from .losses import Loss
-from .matrices import Array, exactly, objects, values_at
+from .matrices import Array, ball_columns
 from .routes.smoother import Smoother, kernel_smoother
 
 __all__ = ["Fit", "Machine", "Task", "fit_svm"]
+
+
+class Spectrum(NamedTuple):
+    """The free functions T at the points, and the Gram matrix off them: U diag(sigma) U', of mean `scale`."""
+
+    T: Array
+    U: Array
+    sigma: Array
+    scale: float
+
+    @classmethod
+    def of(cls, kernel: Kernel, X: Array, intercept: bool) -> "Spectrum":
+        functions = evaluator(kernel)
+        gram, T = functions.matrix(X), np.c_[functions.null_basis(X)(X), np.ones((len(X), int(intercept)))]
+        Q = np.linalg.qr(T, "complete")[0][:, T.shape[1] :]
+        sigma, U = np.linalg.eigh(Q.T @ gram @ Q)
+        mean, largest = float(np.sum(sigma)) / len(X), float(np.max(np.abs(gram)))
+        return cls(T, Q @ U, np.maximum(sigma, 0), mean if mean > 1e-13 * largest else largest or 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,15 +88,6 @@ def _by_any_route(task: Task) -> Fit:
         with suppress(FitError, Declined):
             return fit_svm(replace(task, solver=route))
     return fit_svm(replace(task, solver="dense"))
-
-
-def ball_columns(kernel: Kernel, free: tuple[sp.Expr, ...], Z: Array, X: Array) -> Array:
-    """[G(Z, X), T(Z)] in balls at the current precision."""
-    Z, X = exactly(Z), exactly(X)
-    if isinstance(kernel.domain, Sphere):
-        Z, X = (points / np.sqrt(np.sum(points * points, axis=1))[:, None] for points in (Z, X))
-    gram = kernel.form.balls([*map(tuple, Z)], [*map(tuple, X)])
-    return np.c_[objects(gram), values_at(free, kernel.domain.coordinates, Z)]
 
 
 def ball_smoother(task: Task, lam: float) -> Smoother:

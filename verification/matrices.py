@@ -9,6 +9,8 @@ from flint import arb, arb_mat
 from numpy.typing import NDArray
 
 from ..symbolic.balls import evaluator
+from ..symbolic.domains import Sphere
+from ..symbolic.kernel import Kernel
 
 Array = NDArray[Any]
 
@@ -25,6 +27,10 @@ def objects(balls: arb_mat) -> Array:
 def exactly(array: Array) -> Array:
     """Floats as balls of radius zero; balls stay as they are."""
     return np.array([arb(value) for value in array.ravel().tolist()], object).reshape(array.shape)
+
+
+def middles(balls: Array) -> Array:
+    return np.vectorize(arb.mid, [object])(balls)
 
 
 def solved(A: Array, B: Array) -> Array:
@@ -45,3 +51,12 @@ def values_at(functions: Sequence[sp.Expr], coordinates: Sequence[sp.Symbol], Z:
     """Formulas at the rows of Z, one column each."""
     rows = (evaluator(dict(zip(coordinates, z, strict=True))) for z in Z.tolist())
     return np.array([[of(f).real for f in functions] for of in rows], object).reshape(len(Z), len(functions))
+
+
+def ball_columns(kernel: Kernel, free: tuple[sp.Expr, ...], Z: Array, X: Array) -> Array:
+    """[G(Z, X), T(Z)] in balls at the current precision."""
+    Z, X = exactly(Z), exactly(X)
+    if isinstance(kernel.domain, Sphere):
+        Z, X = (points / np.sqrt(np.sum(points * points, axis=1))[:, None] for points in (Z, X))
+    gram = kernel.form.balls([*map(tuple, Z)], [*map(tuple, X)])
+    return np.c_[objects(gram), values_at(free, kernel.domain.coordinates, Z)]

@@ -43,7 +43,7 @@ def _solve(design: Array, penalties: Array, loss: Loss) -> tuple[Array, Array]:
     parts = [
         (np.isfinite(high), 0, 2 * high / unit, 0, np.inf),
         (np.isfinite(low), 0, 2 * low / unit, -np.inf, 0),
-        (np.full(n, loss.curvature > 0), 2, 0, -np.inf, np.inf),
+        (np.full(n, loss.curvature > 0), 2 * loss.weight, 0, -np.inf, np.inf),
         (np.full(n, loss.tube > 0), 0, 0, -loss.tube / unit, loss.tube / unit),
     ]
     first = np.broadcast_arrays(2 * penalties, 0, -np.inf, np.inf)
@@ -63,7 +63,7 @@ def _solve_smooth(design: Array, penalties: Array, loss: Loss) -> tuple[Array, A
 
     def hessian(w: Array) -> Array:
         v = design @ w
-        return (design.T * (expit(v) * expit(-v))) @ design + np.diag(2 * penalties)
+        return (design.T * (loss.weight * expit(v) * expit(-v))) @ design + np.diag(2 * penalties)
 
     w = optimize.minimize(
         lambda w: np.sum(loss.value(design @ w)) + penalties @ w**2,

@@ -3,7 +3,7 @@
 import numpy as np
 from flint import ctx
 
-from .comparison import Reference, balanced
+from .comparison import Reference
 from .losses import Loss
 from .machine import Task, ball_smoother
 from .matrices import Array, exactly, solved, times
@@ -17,7 +17,7 @@ def proven_bound(reference: Reference, task: Task) -> float | None:
     """A proven bound on the distance between the two sides at the points; None if ties leave it open."""
     A = reference.minimiser
     try:
-        B = ball_smoother(task, balanced(task)[1])
+        B = ball_smoother(task, task.lam * A.loss.weight)
         with ctx.workprec(BITS):
             first, second = (_enclosure(smoother, A.loss, A.pieces) for smoother in (A.smoother, B))
             gaps = times(reference.rows, first) - times(B.at(reference.points), second)

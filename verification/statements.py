@@ -4,7 +4,7 @@ import numpy as np
 import sympy as sp
 
 from ..symbolic.derivation import Equation, Step, Tex, Text
-from .comparison import Meeting, balanced
+from .comparison import Meeting
 from .machine import Task
 from .verdict import rounded
 
@@ -92,7 +92,7 @@ def instance(task: Task, meeting: Meeting, penalised: bool) -> list[Step]:
         Equation(Tex(r"\ell(y, g)"), formula),
     ]
     misfit, penalty = float(np.sum(loss.value(A.v))), A.penalty / weight
-    beta = np.where(np.abs(A.u) > 1e-14 * np.max(np.abs(A.u)), A.u, 0) / balanced(task)[1]
+    beta = np.where(np.abs(A.u) > 1e-14 * np.max(np.abs(A.u)), A.u, 0) / (task.lam * weight)
     solution = [
         Text("Side A finds these values, and from its multipliers these coefficients:"),
         _table(task.X, {"y": loss.y, "g_A": A.v, "beta": beta}, 5),

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import sympy as sp
+from flint import arb, ctx
 from scipy.linalg import orth
 
 from ...numeric.evaluation import evaluator
 from ...symbolic.errors import GreenkernError
 from ...symbolic.kernel import Kernel
-from ..matrices import Array
-from .smoother import Smoother
+from ..matrices import Array, ball_columns, middles, solved
+from .smoother import BITS, Smoother
 
 __all__ = ["RegularizationOperator", "feature_smoother"]
 
@@ -101,14 +103,20 @@ class RegularizationOperator:
 def feature_smoother(
     kernel: Kernel, intercept: bool, probes: Array, X: Array, lam: float, level: int
 ) -> Smoother:
-    """Least squares plus lam ||Pf||^2 over all f = <w, Phi(.)> and a bias; of the minimisers, the shortest."""
+    """Least squares plus lam ||Pf||^2 over all f = <w, Phi(.)> and a bias; of the minimisers, the shortest.
+
+    Above level 0 the features are computed in high precision.
+    """
+    if level:
+        return _precise_smoother(kernel, intercept, X, lam, 2 * level * BITS)
 
     def solve(Z: Array) -> tuple[Array, float]:
         P, n = RegularizationOperator(kernel, X, Z), len(X)
-        design = np.c_[
-            P.features / np.sqrt(lam), P.null(P.anchors), np.ones((len(P.anchors), int(intercept)))
-        ]
-        penalty = np.c_[P.matrix, np.zeros((len(P.matrix), design.shape[1] - len(P.matrix)))]
+        bias = np.c_[P.null(P.anchors), np.ones((len(P.anchors), int(intercept)))]
+        design, penalty = (
+            np.c_[P.features / np.sqrt(lam), bias],
+            np.pad(P.matrix, ((0, 0), (0, bias.shape[1]))),
+        )
         # The singular values are those of P, 1 or more, or of the bias, or nil.
         return design @ np.linalg.pinv(np.r_[design[:n], penalty], 1e-12)[:, :n], P.error
 
@@ -119,3 +127,36 @@ def feature_smoother(
 
     rows, error = solve(probes)
     return Smoother(rows[: len(X)], at, error / lam)
+
+
+def _precise_smoother(kernel: Kernel, intercept: bool, X: Array, lam: float, bits: int) -> Smoother:
+    """Phi by Gram-Schmidt on the K(., x_i). Then pr keeps these coordinates, and the shortest f has no other."""
+    n, free = len(X), (*kernel.null_space, *[sp.S.One] * intercept)
+    with ctx.workprec(bits):
+        gram, T = np.hsplit(ball_columns(kernel, free, X, X), [n])
+        fit_bias = solved(T.T @ T, T.T) if kernel.null_space else np.zeros((len(free), n))
+        off = np.eye(n) - T @ fit_bias
+
+        def sections(columns: Array) -> Array:
+            """The kernel, projected off its null space, between some points and X."""
+            return (columns[:, :n] - columns[:, n:] @ fit_bias @ gram) @ off
+
+        K, pivots = sections(np.c_[gram, T]), []
+        rest, features = middles(K), np.zeros((n, 0), object)
+        floor = max(map(abs, middles(gram).flat)) * arb(2) ** (-bits // 2)
+        while rest[(i := np.argmax(rest.diagonal())), i] > floor:
+            column = middles(rest[:, i] / rest[i, i].sqrt())
+            rest, features = middles(rest - np.outer(column, column)), np.c_[features, column]
+            pivots.append(i)
+        design = np.c_[features, T]
+        ridge = np.diag(lam * (np.arange(design.shape[1]) < len(pivots)))
+        weights = solved(design.T @ design + ridge, design.T)
+        hat = design @ weights
+
+    @ctx.workprec(bits)
+    def at(Z: Array) -> Array:
+        columns = ball_columns(kernel, free, Z, X)
+        Phi = solved(features[pivots], sections(columns)[:, pivots].T).T
+        return np.c_[Phi, columns[:, n:]] @ weights
+
+    return Smoother(hat, at)
