@@ -4,7 +4,6 @@ from functools import cache
 
 import flint
 import numpy as np
-import sympy as sp
 
 from ..balls import ball
 from ..domains import LINE, Circle, Domain, Space, Sphere
@@ -72,12 +71,3 @@ def _waves(space: int | str, order: int) -> tuple[np.ndarray, np.ndarray, np.nda
         return u, weights * u, np.polynomial.legendre.legvander(1 - 2 * u * u, 60).T
     d = int(space)
     return u, weights * u ** (d - 1), special.hyp0f1(d / 2, -(np.outer(n, u) ** 2) / 4)
-
-
-def has_positive_spectrum(formula: sp.Expr, d: int) -> bool:
-    """Whether the transform on R^d is known, and plainly positive for all values of the parameters."""
-    exact = spectrum(formula, d)
-    if exact is None or exact.has(sp.I):
-        return False
-    positive = exact.subs(s, sp.Dummy(positive=True)).replace(sp.besselk, lambda *_: sp.Dummy(positive=True))
-    return bool(positive.is_nonnegative)

@@ -7,11 +7,9 @@ import sympy as sp
 from ..domains import Circle, Domain, Interval, Sphere
 from ..errors import GreenkernError, NoKernelError, NotAKernelError
 from ..symbols import Values, generic_values, parameters_of, r, x, y
-from .bochner import has_positive_spectrum, negative_frequency
 from .forms import Radial, TwoPoint
-from .proofs import is_proved
+from .proofs import has_positive_spectrum, is_proved
 from .reading import form_of
-from .witness import find_witness
 
 
 @dataclass(frozen=True)
@@ -90,6 +88,9 @@ def _proof(expr: sp.Expr, form: Radial | TwoPoint, domain: Domain) -> Evidence |
 
 
 def _search(form: Radial | TwoPoint, domain: Domain) -> None:
+    from .bochner import negative_frequency  # these load NumPy
+    from .witness import find_witness
+
     witness, reason = find_witness(form, domain), None
     if witness is None and isinstance(form, Radial) and (reason := negative_frequency(form, domain)):
         witness = find_witness(form, domain, thorough=True)

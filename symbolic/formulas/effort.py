@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Callable
+from inspect import CO_GENERATOR
+from types import FrameType
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -19,10 +21,11 @@ def attempt(compute: Callable[[], T], calls: int = 3_000_000) -> T | None:
     """
     left = calls
 
-    def count(*_: Any) -> None:
+    def count(frame: FrameType, *_: Any) -> None:
         nonlocal left
         left -= 1
-        if left < 0:
+        # Python ignores an exception in a generator that is being closed, or in a finaliser.
+        if left < 0 and not frame.f_code.co_flags & CO_GENERATOR and "sympy" in frame.f_code.co_filename:
             raise _Spent
 
     before = sys.gettrace()

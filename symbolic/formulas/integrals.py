@@ -2,18 +2,45 @@
 
 import sympy as sp
 
-from .terms import terms
+from .terms import power_apart, terms
+
+_u = sp.Dummy("u", positive=True)
 
 
 def by_rules(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
-    """The integral of a sum of powers times exponentials and Gaussians, or None. Infinite ends give nothing."""
+    """The integral of g, which must be integrable, term by term; None if a term has no rule.
+
+    Single terms may diverge. Each gives its finite part, and the infinite parts cancel in the sum.
+    """
     total = []
     for (factor, h), c in terms(g, v).items():
-        rest, p = factor.as_coeff_exponent(v)
-        if rest != 1 or (value := _term(p, h, v, a, b)) is None:
-            return None
+        rest, p = power_apart(factor, v)
+        if rest == 1:
+            value = _term(p, h, v, a, b)
+        else:
+            value = _beta(p, rest, v) if h == 0 and (a, b) == (0, sp.oo) else None
+        if value is None:
+            return _folded(g, v, b) if a is -sp.oo and b in (0, sp.oo) else None
         total.append(c * value)
     return sp.Add(*total)
+
+
+def _folded(g: sp.Expr, v: sp.Symbol, b: sp.Expr) -> sp.Expr | None:
+    """The integral from -oo to 0 or oo, as one from 0 to oo."""
+    return by_rules(g.subs(v, -_u) + (g.subs(v, _u) if b is sp.oo else 0), _u, sp.S.Zero, sp.oo)
+
+
+def _beta(p: sp.Expr, rest: sp.Expr, v: sp.Symbol) -> sp.Expr | None:
+    """The integral of v^p (c + e v^n)^q from 0 to oo."""
+    base, q = rest.as_base_exp()
+    c, moving = sp.expand(base).as_independent(v, as_Add=True)
+    e, n = sp.factor(moving).as_coeff_exponent(v)
+    if q.has(v) or e.has(v) or not (c.is_positive and e.is_positive and n.is_positive):
+        return None
+    first, second = (p + 1) / n, -q - (p + 1) / n
+    if any(u.is_integer and u.is_nonpositive for u in (first, second)):
+        return None
+    return c**-second * e**-first * sp.gamma(first) * sp.gamma(second) / (n * sp.gamma(-q))
 
 
 def _term(p: sp.Expr, h: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
@@ -24,21 +51,17 @@ def _term(p: sp.Expr, h: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Ex
         return upper - lower
 
     whole = p.is_Integer and p >= 0
-    if h == 0 and p == -1:
-        return sp.log(b / a) if (a * b).is_positive else None
     if h == 0 and (p.is_Integer or a.is_nonnegative):
-        if p.is_number and (p < -1 and 0 in (a, b) or p > -1 and (a.is_infinite or b.is_infinite)):
-            return None
+        ends = [(side, end) for side, end in ((1, b), (-1, a)) if end.is_finite and end != 0]
         return sp.Add(
-            *(
-                side * end ** (p + 1) / (p + 1)
-                for side, end in ((1, b), (-1, a))
-                if end.is_finite and end != 0
-            )
+            *(side * (sp.log(abs(end)) if p == -1 else end ** (p + 1) / (p + 1)) for side, end in ends)
         )
     rate, q = sp.factor_terms(sp.collect(-h, v)).as_coeff_exponent(v)
-    if (a, b) == (0, sp.oo) and not rate.has(v) and q.is_positive and (p + 1).is_positive is not False:
-        return sp.gamma((p + 1) / q) / (q * rate ** ((p + 1) / q))
+    if (a, b) == (0, sp.oo) and not rate.has(v) and q.is_positive:
+        n = -(p + 1) / q
+        if n.is_Integer and n >= 0:  # a pole of Gamma
+            return (-rate) ** n / sp.factorial(n) * (sp.digamma(n + 1) - sp.log(rate)) / q
+        return sp.gamma(-n) * rate**n / q
     if not (whole and h.is_polynomial(v) and sp.degree(h, v) <= 2):
         return None
     square, linear = -h.coeff(v, 2), h.coeff(v, 1)

@@ -32,7 +32,14 @@ class Inverse:
 def invert(form: Radial | TwoPoint, domain: Domain) -> Inverse:
     """The penalty whose kernel the form is; UnsupportedError with the reason if none is found."""
     parameters = parameters_of(form.formula, *domain.sizes)
-    trials = (generic_values(parameters, seed) for seed in range(40 if parameters else 1))
+    # Short fractions, since a parameter may be an exponent.
+    trials = (
+        {
+            p: sp.ceiling(v * (13 + 4 * i)) / (13 + 4 * i)
+            for i, (p, v) in enumerate(generic_values(parameters, seed).items())
+        }
+        for seed in range(40 if parameters else 1)
+    )
     samples = [
         at for at in trials if not isinstance(domain, Interval) or (domain.b - domain.a).xreplace(at) > 0
     ]
@@ -77,10 +84,12 @@ def _gives_back(penalty: Penalty, form: Radial | TwoPoint, values: Values) -> bo
             X = [(ball(p).real, *[arb(0)] * (domain.dimension - 1)) for p in places]
             Z = X[:1] if isinstance(domain, Space) or domain == LINE and form.isotropic else X
             given = form.balls(X, Z)
-            errors = [abs(e) for e in (back.form.balls(X, Z) - given).entries()]
+            gaps = (back.form.balls(X, Z) - given).entries()
+            errors = [abs(e - gaps[0] * bool(back.null_space)) for e in gaps]
             allowed = max(abs(e).lower() for e in given.entries()) / 10**DIGITS
             if all(e < allowed for e in errors):
-                return not back.null_space
+                # A symbol that vanishes at 0 frees polynomials, which a kernel that decays leaves out.
+                return not back.null_space or len(Z) == 1
             if any(e > allowed for e in errors):
                 return False
     return False
@@ -109,6 +118,6 @@ def inverse_steps(form: Radial | TwoPoint, domain: Domain) -> tuple[Step, ...]:
         return (
             Step(
                 "The operator",
-                [Text("No operator was found: {0}. The formula is a kernel all the same.", str(error))],
+                [Text("No operator was found: {0}. The formula can still be used as a kernel.", str(error))],
             ),
         )

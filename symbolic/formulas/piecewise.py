@@ -6,7 +6,7 @@ constraints, and the forces, as multiples of those values, are the plus terms.
 """
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 import sympy as sp
@@ -33,6 +33,7 @@ from .terms import joined, real_form, terms
 MAX_HALF_ORDER = 8
 
 
+@lru_cache(maxsize=512)
 def _simple(expr: sp.Expr) -> sp.Expr:
     """A short form of an expression that is expected to collapse."""
     if is_zero(expr):
@@ -40,11 +41,10 @@ def _simple(expr: sp.Expr) -> sp.Expr:
     if expr.has(x) and is_zero(expr.diff(x)):
         expr = next(value for n in (0, 1, 2, sp.Rational(7, 5)) if is_finite(value := expr.subs(x, n)))
     expr = sp.factor(expr)
-    if expr.atoms(sp.Function) or any(not p.exp.is_Integer and p.free_symbols for p in expr.atoms(sp.Pow)):
-        ways = (sp.simplify, lambda e: sp.simplify(real_form(sp.cancel(sp.expand(e.rewrite(sp.exp))))))
-        return min(
-            expr, *(attempt(lambda way=way: way(expr), 500_000) or expr for way in ways), key=sp.count_ops
-        )
+    if len(expr.atoms(sp.Function)) > 1:
+        expr = min(expr, real_form(sp.cancel(sp.expand(expr.rewrite(sp.exp)))), key=sp.count_ops)
+    if len(expr.atoms(sp.Function)) > 1 or any(not p.exp.is_number for p in expr.atoms(sp.Pow)):
+        expr = min(expr, attempt(lambda: sp.simplify(expr), 200_000) or expr, key=sp.count_ops)
     return expr
 
 
@@ -56,10 +56,10 @@ def _annihilator(family: sp.Expr, order: int) -> Operator | None:
     """The monic operator of that order which, acting on y, kills the family for every x."""
     columns = [family.diff(y, j) for j in range(order + 1)]
     rows = sp.Matrix(order, order + 1, lambda i, j: _simple(columns[j].diff(x, i).subs(y, x)))
-    echelon, pivots = reduced(rows)
+    echelon, pivots = rows.to_DM(composite=True).to_field().rref()
     if pivots != tuple(range(order)):
         return None
-    operator = Operator.from_coefficients([*(_simple(-c) for c in echelon[:, order]), 1])
+    operator = Operator.from_coefficients([*(_simple(-c) for c in echelon.to_Matrix()[:, order]), 1])
     return operator if is_zero(operator(_swapped(family))) else None
 
 
@@ -144,7 +144,7 @@ class Branches:
             total += found
         return total
 
-    def jets(self, functions: list[list[sp.Expr]], count: int) -> sp.Matrix:
+    def jets(self, functions: list[list[sp.Expr]], count: int, penalty: Penalty) -> sp.Matrix:
         """Taylor coefficients in each cell, which turn relations among functions into linear algebra."""
         rows = []
         for i, row in enumerate(functions):
@@ -152,12 +152,8 @@ class Branches:
             derivatives = [row]
             for _ in range(count - 1):
                 derivatives.append([g.diff(x) for g in derivatives[-1]])
-            for point in (a, b, inside(a, b, sp.S.Half)):
-                block = (
-                    [[g.subs(x, point) for g in row] for row in derivatives]
-                    if point.is_finite
-                    else [[sp.nan]]
-                )
+            for point in [end for end in (a, b) if is_ordinary(penalty, end)] + [inside(a, b, sp.S.Half)]:
+                block = [[g.subs(x, point) for g in row] for row in derivatives]
                 if all(is_finite(entry) for row in block for entry in row):
                     break
             rows += block
@@ -243,7 +239,9 @@ def _boundary_terms(
     if not elements:
         return [], []
     count = 2 * m + 4 * len(weights)
-    both = branches.jets([[table[e][i][n] for n in (0, 1) for e in elements] for i in branches.cells], count)
+    both = branches.jets(
+        [[table[e][i][n] for n in (0, 1) for e in elements] for i in branches.cells], count, penalty
+    )
     values, forces = both[:, : len(elements)], both[:, len(elements) :]
     echelon, free = reduced(values)
     solved, pivots = reduced(values[:, list(free)].row_join(forces * echelon.T))

@@ -6,8 +6,9 @@ completely monotone function of a distance of negative type is a kernel in every
 
 import sympy as sp
 
-from ..symbols import dot, r, t
+from ..symbols import dot, r, s, t
 from .forms import pair
+from .transforms import spectrum
 
 
 def is_proved(formula: sp.Expr, dimension: int) -> bool:
@@ -83,3 +84,16 @@ def is_proved(formula: sp.Expr, dimension: int) -> bool:
         return False
 
     return not formula.has(sp.I) and kernel(formula)
+
+
+def has_positive_spectrum(formula: sp.Expr, d: int) -> bool:
+    """Whether the transform on R^d is known, and plainly positive for all values of the parameters."""
+    from ..spectral.positivity import is_nonnegative
+
+    exact = spectrum(formula, d)
+    if exact is None or exact.has(sp.I):
+        return False
+    if not exact.free_symbols - {s} and exact.is_rational_function(s):
+        return all(is_nonnegative(part) for part in sp.fraction(exact))
+    positive = exact.subs(s, sp.Dummy(positive=True)).replace(sp.besselk, lambda *_: sp.Dummy(positive=True))
+    return bool(positive.is_nonnegative)

@@ -23,7 +23,7 @@ def stationary_penalties(form: Radial, domain: Domain) -> Iterator[tuple[Penalty
     if transform is None or transform.has(sp.I):
         raise UnsupportedError(
             "the formula's Fourier transform is not known here: the rules cover sums of exponentials, damped "
-            "waves, Gaussians, Bessel K and inverse multiquadrics, times powers of r"
+            "waves, Gaussians, Bessel K, inverse multiquadrics and sech, times powers of r"
         )
     symbol = _monic(1 / transform)
     L = Operator(symbol.subs(s, -LAPLACIAN_))
@@ -63,6 +63,17 @@ def stationary_penalties(form: Radial, domain: Domain) -> Iterator[tuple[Penalty
             ],
         ),
     ]
+    if symbol.subs(s, 0) == 0:
+        steps.append(
+            Step(
+                "Behaviour at infinity",
+                [
+                    Text(
+                        "The symbol vanishes at 0, so the penalty alone leaves polynomials of low degree free. The kernel's space holds only the functions that decay."
+                    )
+                ],
+            )
+        )
     squares = radial_squares(symbol)
     if d == 1 and symbol.is_polynomial(s) and (factor := stable_factor(symbol)):
         squares = [factor]

@@ -61,6 +61,13 @@ def _collected(items: list[tuple[tuple[sp.Expr, sp.Expr], sp.Expr]]) -> Terms:
     return {key: c for key, c in total.items() if c != 0}
 
 
+def power_apart(factor: sp.Expr, v: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
+    """(rest, p) with factor = rest * v^p."""
+    parts = [a.as_base_exp() for a in sp.Mul.make_args(factor)]
+    own = [(base, p) for base, p in parts if base == v and not p.has(v)]
+    return sp.Mul(*(base**p for base, p in parts if (base, p) not in own)), sp.Add(*(p for _, p in own))
+
+
 def joined(parts: Terms) -> sp.Expr:
     """The sum that the terms stand for."""
     return sp.Add(*(c * g * sp.exp(h) for (g, h), c in parts.items()))

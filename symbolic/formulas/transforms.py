@@ -1,7 +1,7 @@
 """The Fourier transform of a radial function on R^d, as a function of s = |k|^2.
 
-The transform is the integral of phi(|x|) exp(-i k.x), so a kernel's spectrum is 1/symbol. Three pairs
-(Bessel K, Gaussian, inverse multiquadric), linearity and multiplication by r^2 give all that is here.
+The transform is the integral of phi(|x|) exp(-i k.x), so a kernel's spectrum is 1/symbol. A few pairs
+(Bessel K, Gaussian, inverse multiquadric, sech), linearity and multiplication by r^2 give all that is here.
 """
 
 from functools import lru_cache
@@ -10,7 +10,7 @@ import sympy as sp
 
 from ..balls import is_zero
 from ..symbols import r, s
-from .terms import joined, real_form, terms
+from .terms import joined, power_apart, real_form, terms
 
 Pair = tuple[sp.Expr, sp.Expr]  # a function of r, and its transform
 
@@ -54,14 +54,13 @@ def factored(expr: sp.Expr) -> sp.Expr:
 
     hidden = expr.xreplace({e: hide(e) for e in expr.atoms(sp.Pow, sp.exp) if is_root(e)})
     hidden = sp.factor(real_form(hidden) if expr.is_rational_function(s) else hidden)
+    if (k := roots.get(sp.sqrt(s))) is not None:
+        hidden = sp.factor(hidden.subs(s, k**2))
     return sp.powsimp(hidden.xreplace({symbol: part for part, symbol in roots.items()}), combine="exp")
 
 
 def _term(g: sp.Expr, h: sp.Expr, d: int, whole_line: bool) -> sp.Expr | None:
-    rest, n = g.as_coeff_exponent(r)
-    if rest.has(r):
-        power = sp.Mul(*(a for a in sp.Mul.make_args(g) if a.as_base_exp()[0] == r))
-        rest, n = g / power, power.as_coeff_exponent(r)[1]
+    rest, n = power_apart(g, r)
     if not h.is_polynomial(r) or h != 0 and sp.degree(h, r) > 2:
         return None
     a, b = -h.coeff(r, 2), -h.coeff(r, 1)
@@ -83,6 +82,10 @@ def _term(g: sp.Expr, h: sp.Expr, d: int, whole_line: bool) -> sp.Expr | None:
     if isinstance(rest, sp.besselk) and (rate := rest.args[1] / r).is_positive and not rate.has(r):
         options = (_bessel(nu, rate, n - nu, d, rate**nu) for nu in (rest.args[0], -rest.args[0]))
         return next((value for value in options if value is not None), None)
+    if d == 1 and (rest.func is sp.sech or (1 / rest).func is sp.cosh):
+        rate = (rest if rest.func is sp.sech else 1 / rest).args[0] / r
+        known = rate.is_positive and not rate.has(r)
+        return _times_power(sp.pi / rate / sp.cosh(sp.pi * sp.sqrt(s) / (2 * rate)), n, d) if known else None
     return _multiquadric(rest, n, d)
 
 

@@ -9,13 +9,13 @@ import sympy as sp
 
 from ..errors import UnsupportedError
 from ..formulas.effort import attempt
+from ..formulas.integrals import by_rules
 from ..formulas.terms import real_form, terms
 from ..functionals import Functional
 from ..penalty import Penalty
 from ..symbols import coordinates, s, x
 from .conditions import Conditions
 from .convergence import require_integrable
-from ..formulas.integrals import by_rules
 from .integrals import EFFORT, closed, numerically
 from .line import Pieces
 from .polar import Polar, radius

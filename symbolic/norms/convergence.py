@@ -74,10 +74,11 @@ def _has_symbolic_power(g: sp.Expr) -> bool:
 def _at_infinity(g: sp.Expr, conditions: Conditions) -> None:
     """Since g >= 0, its waves are no larger than its mean, so the terms that do not oscillate decide."""
     if g.has(sp.besselk):
-        # Leading terms are enough, unless they cancel; `is_zero` below refuses that.
+        # Leading terms are enough, unless they cancel; the unknown correction then shows below.
         g = g.replace(
             sp.besselk, lambda _, z: sp.sqrt(sp.pi / (2 * z)) * sp.exp(-z) * (1 + sp.Dummy(positive=True) / z)
         )
+    g = _without_hyperbolic(g)
     groups = defaultdict(lambda: sp.S.Zero)
     for (factor, h), c in terms(g, _far).items():
         if not h.has(sp.I):
@@ -96,6 +97,21 @@ def _at_infinity(g: sp.Expr, conditions: Conditions) -> None:
             if h != 0 and steady_sign(sp.LC(h, _far)) is None and steady_sign(power + 1) != 1 and power != -1:
                 conditions.present.append(sp.LC(h, _far))  # at the threshold the power decides
             conditions.positive(-sp.LC(h, _far) if h != 0 else -1 - power, size)
+
+
+def _without_hyperbolic(g: sp.Expr) -> sp.Expr:
+    """Negative powers of cosh as exponentials, with an unknown small correction as for Bessel K."""
+
+    def is_secant(e: sp.Expr) -> bool:
+        inner = e if isinstance(e, sp.sech) else e.base if e.is_Pow and e.exp.is_negative else None
+        wanted = sp.sech if inner is e else sp.cosh
+        return isinstance(inner, wanted) and e.has(_far) and not (inner.args[0] / _far).has(_far)
+
+    def leading(e: sp.Expr) -> sp.Expr:
+        inner, power = (e, sp.S.NegativeOne) if isinstance(e, sp.sech) else e.args
+        return (sp.exp(abs(inner.args[0])) / 2) ** power * (1 + sp.Dummy(positive=True) / _far)
+
+    return g.replace(is_secant, leading) if len(terms(g, _far)) == 1 else g
 
 
 def _is_algebraic(expr: sp.Expr) -> bool:

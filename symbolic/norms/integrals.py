@@ -6,6 +6,7 @@ from itertools import islice
 import mpmath
 import sympy as sp
 from flint import acb, arb, ctx
+from sympy.integrals.rationaltools import ratint
 
 from ..balls import ball
 from ..errors import GreenkernError, UnsupportedError
@@ -17,7 +18,7 @@ from ..symbols import Values
 from .conditions import Conditions
 
 EFFORT = 1_500_000
-_u = sp.Dummy("u", positive=True)
+_u, _w = sp.Dummy("u", positive=True), sp.Dummy("w", positive=True)
 
 
 def integral(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr, conditions: Conditions) -> sp.Expr:
@@ -61,7 +62,7 @@ def closed(value: sp.Expr, checks: list[tuple[Values, mpmath.mpf]]) -> sp.Expr |
     )
 
 
-def _candidates(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr) -> Iterator[Callable[[], sp.Expr]]:
+def _candidates(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr) -> Iterator[Callable[[], sp.Expr | None]]:
     """Ways to ask SymPy, the quickest first."""
     if a.is_infinite or b.is_infinite:
         halves = (
@@ -76,7 +77,13 @@ def _candidates(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr) -> Iterator[Ca
         unit = abs(rates[0]) * sp.gcd([rate / rates[0] for rate in rates])
         rational = rational.subs(v, -sp.log(v) / unit) / (unit * v)
         if rational.is_rational_function(v):
-            yield lambda: sp.integrate(sp.apart(sp.cancel(rational), v), (v, 0, 1))
+            yield lambda: _rational(rational, v, sp.S.Zero, sp.S.One)
+    if b is sp.oo and g.is_rational_function(v):
+        yield lambda: by_rules(sp.apart(sp.factor(g), v), v, a, b)
+    roots = {p.base for p in g.atoms(sp.Pow) if p.exp.is_Rational and p.exp.q == 2 and p.base.has(v)}
+    if b is sp.oo and len(roots) == 1 and not (shift := sp.expand((base := roots.pop()) - v**2)).has(v):
+        root = sp.factor(g / v).subs(base, _w**2).subs(v, sp.sqrt(_w**2 - shift)) * _w
+        yield lambda: _rational(root, _w, sp.sqrt(shift), sp.oo)
     if b is sp.oo:
         parts = [joined({key: c}) for key, c in terms(g, v).items()]
         yield lambda: sp.integrate(sp.factor(g), (v, a, b), meijerg=True)
@@ -85,15 +92,23 @@ def _candidates(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr) -> Iterator[Ca
     yield lambda: sp.integrate(sp.simplify(g), (v, a, b))
 
 
+def _rational(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    """The integral of a rational function, from its antiderivative."""
+    constant, rest = sp.factor(g).as_independent(v, as_Add=False)
+    antiderivative = ratint(rest, v, real=True)
+    upper = sp.limit(antiderivative, v, b) if b.is_infinite else antiderivative.subs(v, b)
+    return constant * sp.re(upper - antiderivative.subs(v, a))
+
+
 def numerically(g: sp.Expr, v: sp.Symbol, at: Values) -> Callable[[mpmath.mpf], mpmath.mpf]:
     """g as a function for mpmath, at a precision that outlasts cancellation."""
     fixed = g.xreplace(at)
 
     def value(point: mpmath.mpf) -> mpmath.mpf:
-        for bits in (128, 1024):
+        for bits in (mpmath.mp.prec + 40, 1024):
             with ctx.workprec(bits):
                 found = ball(fixed, {v: acb(arb(mpmath.mpf(point)))}).real
-                if found.is_finite() and (found.rel_accuracy_bits() > 70 or found.rad() < 1e-60):
+                if found.is_finite() and (found.rel_accuracy_bits() > mpmath.mp.prec or found.rad() < 1e-60):
                     return mpmath.mpf(found.mid())
         return mpmath.mpf(0)
 

@@ -35,13 +35,13 @@ class Polar:
         symbols = expr.free_symbols
         return [c for c in coordinates(self.d) if c in symbols]
 
-    def read(self, function: sp.Expr) -> dict[sp.Expr, sp.Expr] | None:
-        """{monomial: function of the radius}, perhaps about another centre; None if there is no such form."""
+    def read(self, function: sp.Expr, shift: bool = True) -> dict[sp.Expr, sp.Expr] | None:
+        """{monomial: function of the radius}, with `shift` about any centre; None if there is no such form."""
         function, xs = sp.powsimp(function.subs(r, radius)), coordinates(self.d)
         if not self.used(function):
             return {sp.S.One: function}
-        if not function.has(radius):
-            function = function.xreplace({c: c + shift for c, shift in self._centre(function).items()})
+        if shift and not function.has(radius):
+            function = function.xreplace({c: c + by for c, by in self._centre(function).items()})
         last = radius**2 - sp.Add(*(c**2 for c in xs[:-1]))
 
         def reduced(e: sp.Expr) -> sp.Expr:

@@ -8,6 +8,7 @@ import sympy as sp
 from ..balls import is_zero
 from ..errors import UnsupportedError
 from ..formulas.effort import attempt
+from ..formulas.integrals import by_rules
 from ..formulas.pieces import steady_sign
 from ..formulas.terms import joined, real_form, terms
 from ..formulas.transforms import spectrum
@@ -15,7 +16,6 @@ from ..kernel import Kernel
 from ..symbols import coordinates, r, s
 from .conditions import Conditions, Outside
 from .convergence import require_integrable
-from ..formulas.integrals import by_rules
 from .integrals import integral
 from .line import Pieces, positive_integral, singular
 from .polar import Polar, radius
@@ -29,17 +29,40 @@ def space_norm(kernel: Kernel, function: sp.Expr, conditions: Conditions) -> sp.
         return function
     if penalty.order is not None:
         return _energy(function, d, powers(penalty.symbol), conditions)
-    if (density := _spectral_density(function, d)) is not None:
-        weighted = penalty.symbol.subs(s, radius**2) * density
-        return positive_integral(weighted, radius, sp.S.Zero, sp.oo, conditions) / (2 * sp.pi) ** d
+    if (square := _squared_transform(function, d)) is not None:
+        return _parseval(penalty.symbol, square, d, conditions) / (2 * sp.pi) ** d
     # No transform is known, but the symbol may dominate a power of s whose norm is infinite.
     if steady_sign(penalty.symbol.subs(s, 0)) == 1:
-        for j in range(5):
-            if (
-                growth := attempt(lambda j=j: sp.limit(penalty.symbol / s**j, s, sp.oo))
-            ) and growth.is_extended_positive:
-                _energy(function, d, [(j, sp.S.Zero)], Conditions())
+        limits = {j: attempt(lambda j=j: sp.limit(penalty.symbol / s**j, s, sp.oo)) for j in (0, 1, 2, 4)}
+        below = [j for j, limit in limits.items() if limit is not None and limit.is_extended_positive]
+        for j in sorted({*below[:1], *below[-1:]}):
+            _energy(function, d, [(j, sp.S.Zero)], Conditions())
     raise UnsupportedError("the Fourier transform of the function is not known here, so neither is its norm")
+
+
+def _parseval(symbol: sp.Expr, square: sp.Expr, d: int, conditions: Conditions) -> sp.Expr:
+    """The integral of symbol(|k|^2) times the squared transform."""
+    polar, xs = Polar(d), coordinates(d)
+    if d == 1:
+        density = 2 * square.subs(xs[0], radius)
+    elif (parts := polar.read(square, shift=False)) is not None:
+        density = polar.shell(sp.Add(*(monomial * part for monomial, part in parts.items())))
+    else:
+        length = sp.Add(*(c**2 for c in xs))
+        return _iterated(symbol.subs(s, length) * square.subs(radius, sp.sqrt(length)), d, conditions)
+    return positive_integral(symbol.subs(s, radius**2) * density, radius, sp.S.Zero, sp.oo, conditions)
+
+
+def _iterated(g: sp.Expr, d: int, conditions: Conditions) -> sp.Expr:
+    """The integral of an analytic g >= 0 over R^d, one coordinate at a time."""
+    for v in coordinates(d):
+        if singular(g, v):
+            raise UnsupportedError(
+                "on R^d an integrand with kinks or poles must be radial, or a product over coordinates"
+            )
+        require_integrable(g, v, -sp.oo, sp.oo, conditions)
+        g = by_rules(g, v, -sp.oo, sp.oo) or integral(g, v, -sp.oo, sp.oo, conditions)
+    return real_form(g)
 
 
 def _without_polynomial(kernel: Kernel, function: sp.Expr) -> sp.Expr:
@@ -76,7 +99,7 @@ def _is_wave(h: sp.Expr, xs: tuple[sp.Symbol, ...]) -> bool:
 
 def _decays(function: sp.Expr, d: int) -> bool:
     """Whether the function's transform is a function, which no wave's delta can cancel."""
-    return _spectral_density(function, d) is not None
+    return _squared_transform(function, d) is not None
 
 
 def _energy(function: sp.Expr, d: int, orders: list[tuple[int, sp.Expr]], conditions: Conditions) -> sp.Expr:
@@ -103,16 +126,11 @@ def _energy(function: sp.Expr, d: int, orders: list[tuple[int, sp.Expr]], condit
         raise UnsupportedError(
             "on R^d a function with kinks or poles must be radial, or a product over coordinates"
         )
-    total = sp.S.Zero
-    for j, c in orders:
-        g = sp.Add(
-            *(n * function.diff(*zip(xs, index, strict=True)) ** 2 for n, index in multi_indices(d, j))
-        )
-        for v in xs:
-            require_integrable(g, v, -sp.oo, sp.oo, conditions)
-            g = by_rules(g, v, -sp.oo, sp.oo) or integral(g, v, -sp.oo, sp.oo, conditions)
-        total += c * real_form(g)
-    return total
+
+    def squares(j: int) -> sp.Expr:
+        return sp.Add(*(n * function.diff(*zip(xs, i, strict=True)) ** 2 for n, i in multi_indices(d, j)))
+
+    return sp.Add(*(c * _iterated(squares(j), d, conditions) for j, c in orders))
 
 
 def _radial_pieces(parts: dict[sp.Expr, sp.Expr]) -> Pieces:
@@ -138,19 +156,12 @@ def _separated(
     return sp.Add(*(c * sp.Mul(*(value(i, n) for i, n in index)) for c, index in kept if c != 0))
 
 
-def _spectral_density(function: sp.Expr, d: int) -> sp.Expr | None:
-    """The integral of |f^(k)|^2 over the sphere |k| = radius. The coordinates stand for those of k."""
-    polar = Polar(d)
-    transform = _polar_transform(function, polar)
+def _squared_transform(function: sp.Expr, d: int) -> sp.Expr | None:
+    """|f^(k)|^2, where the coordinates and the radius stand for those of k."""
+    transform = _polar_transform(function, Polar(d))
     if transform is None and (transform := _iterated_transform(function, d)) is None:
         return None
-    square = joined(terms(transform * transform.subs(sp.I, -sp.I), radius, *coordinates(d)))
-    if d == 1:
-        return 2 * square.subs(coordinates(1)[0], radius)
-    parts = polar.read(square)
-    return (
-        None if parts is None else polar.shell(sp.Add(*(monomial * part for monomial, part in parts.items())))
-    )
+    return joined(terms(transform * transform.subs(sp.I, -sp.I), radius, *coordinates(d)))
 
 
 def _polar_transform(function: sp.Expr, polar: Polar) -> sp.Expr | None:

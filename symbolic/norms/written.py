@@ -1,11 +1,13 @@
 """The squared norm, written out in f."""
 
+import re
 from collections.abc import Iterator
 from itertools import combinations_with_replacement
 from math import comb, factorial, prod
 from typing import Any
 
 import sympy as sp
+from sympy.printing.precedence import PRECEDENCE
 
 from ..domains import Circle, Domain, Interval, Space, Sphere
 from ..functionals import Functional
@@ -20,12 +22,16 @@ class Notation(sp.Function):
 
     is_commutative, is_number = True, False
     text = tex = ""
+    integrates = False
 
     def _sympystr(self, printer: Any) -> str:
-        return self.text.format(*map(printer._print, self.args))
+        return self.text.format(*map(printer._print, self.args)).replace("^1 f", " f")
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
-        written = self.tex % tuple(map(printer._print, self.args))
+        written = self.tex % tuple(
+            printer.parenthesize(arg, PRECEDENCE["Add"] * self.integrates) for arg in self.args
+        )
+        written = re.sub(r"(nabla|Delta)\^\{1\}", r"\1", written)
         return written if exp is None else rf"\left({written}\right)^{{{exp}}}"
 
     def _eval_evalf(self, prec: int) -> None:
@@ -59,11 +65,15 @@ class Harmonic(Notation):
 
 
 class OverSpace(Notation):
-    text, tex = "integral({1}, R^{0})", r"\int_{\mathbb{R}^{%s}} \left(%s\right)"
+    """The integral over R^d of an expression, in the variable given."""
+
+    integrates = True
+    text, tex = "integral({1}, R^{0})", r"\int_{\mathbb{R}^{%s}} %s \,d%s"
 
 
 class OverSphere(Notation):
-    text, tex = "integral({0}, sphere)", r"\int_{S^2} \left(%s\right)"
+    integrates = True
+    text, tex = "integral({0}, sphere)", r"\int_{\mathbb{S}^{2}} %s \,dx"
 
 
 class Length(Notation):
@@ -105,7 +115,7 @@ def _integral(integrand: sp.Expr, domain: Domain) -> sp.Expr:
     if not isinstance(domain, Space):
         return sp.Integral(integrand, (x, *span(domain)))
     if domain.d > 3 or integrand.has(Notation):
-        return OverSpace(domain.d, integrand)
+        return OverSpace(domain.d, integrand, x)
     return sp.Integral(integrand, *((c, -sp.oo, sp.oo) for c in domain.coordinates))
 
 
@@ -158,4 +168,6 @@ def _spectral(penalty: Penalty) -> sp.Expr:
     if d == 1:
         return sp.Integral(symbol.subs(s, k**2) * Transform(k) ** 2, (k, -sp.oo, sp.oo)) / (2 * sp.pi)
     size = sp.Dummy(positive=True)
-    return OverSpace(d, symbol.subs(s, size**2).subs(size, Length(k)) * Transform(k) ** 2) / (2 * sp.pi) ** d
+    return (
+        OverSpace(d, symbol.subs(s, size**2).subs(size, Length(k)) * Transform(k) ** 2, k) / (2 * sp.pi) ** d
+    )
