@@ -1,10 +1,8 @@
 """The command line: argument parsing and printing only. A command imports the layers that it needs."""
 
-from importlib import import_module
-from importlib.util import find_spec
-
 import typer
 
+from . import check, derive, fit, operator, verify
 from .command import Command
 
 __all__ = ["app", "main"]
@@ -20,14 +18,8 @@ app = typer.Typer(
 )
 
 
-@app.callback()
-def _group() -> None:
-    pass
-
-
-for name in ("derive", "operator", "fit", "check", "verify"):
-    if find_spec(f"{__name__}.{name}"):
-        app.command(cls=Command)(getattr(import_module(f"{__name__}.{name}"), name))
+for command in (derive.derive, operator.operator, fit.fit, check.check, verify.verify):
+    app.command(cls=Command)(command)
 
 
 def main() -> None:

@@ -179,7 +179,12 @@ def _kernel(formula: str | None, P: Any, L: Any, on: str, where: Any, plus: Any,
         return formula
     from ..symbolic import kernel
 
-    return with_values(kernel(formula, on=on), settings)
+    given = kernel(formula, on=on)
+    if given.expr.free_symbols <= set(given.parameters):  # a name such as "matern" would pass for a constant
+        raise ValueError(
+            f'--kernel takes {", ".join(_NAMED)} or a formula such as "exp(-r/l)", not a constant'
+        )
+    return with_values(given, settings)
 
 
 def _spline(on: str) -> str:

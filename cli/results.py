@@ -14,12 +14,13 @@ _SAMPLE = 20  # rows on which the theorems are checked
 
 
 def summary(model: Any, inputs: Inputs, fitted: np.ndarray) -> list[tuple[str, str]]:
-    curve = model.score_curve_
-    facts = [("loss", model.loss_.name)]
+    curve = _last(model.score_curve_)
+    shape = [f"{name} = {value:.4g}" for name, value in _shape(_last(model.loss_)).items()]
+    facts = [("loss", ", ".join([_last(model.loss_).name, *shape]))]
     facts += [(str(name), f"{value:.6g} (fitted)") for name, value in model.parameters_.items()]
     facts += [
-        ("lam", f"{model.lam_:.4g}" + (f" (by {curve.criterion.upper()})" if curve is not None else "")),
-        ("degrees of freedom", f"{model.edf_:.2f}"),
+        ("lam", _each(model.lam_, ".4g") + (f" (by {curve.criterion.upper()})" if curve is not None else "")),
+        ("degrees of freedom", _each(model.edf_, ".2f")),
     ]
     if hasattr(model, "classes_"):
         wrong = fitted != inputs.y
@@ -34,6 +35,25 @@ def summary(model: Any, inputs: Inputs, fitted: np.ndarray) -> list[tuple[str, s
     return facts
 
 
+def _each(values: Any, form: str) -> str:
+    """With more than two classes there is one fit for each."""
+    return ", ".join(format(value, form) for value in np.ravel(values))
+
+
+def _last(values: Any) -> Any:
+    return values[-1] if isinstance(values, list | np.ndarray) else values
+
+
+def _shape(loss: Any) -> dict[str, float]:
+    """The loss's own parameter, if it has one."""
+    shapes = {
+        "epsilon_insensitive": {"epsilon": loss.epsilon},
+        "huber": {"delta": loss.high / 2},
+        "quantile": {"quantile": loss.high},
+    }
+    return shapes.get(loss.name, {})
+
+
 def autocorrelation(x: np.ndarray, residuals: np.ndarray) -> float:
     """At lag 1, in the order of x; rows with equal x keep the order of the file."""
     centred = residuals[np.argsort(x, kind="stable")] - residuals.mean()
@@ -45,7 +65,7 @@ def predictions(model: Any, inputs: Inputs, fitted: np.ndarray) -> str:
     results = {"predicted": fitted}
     if not hasattr(model, "classes_"):
         results["residual"] = inputs.y - fitted
-        if model.loss_.name == "squared":
+        if _last(model.loss_).name == "squared":
             results["std"] = model.predict(inputs.X, return_std=True)[1]
     header = list(inputs.columns)
     for name in results:
@@ -102,7 +122,9 @@ def verdicts(model: Any, inputs: Inputs) -> tuple[int, list[Any]]:
     size = min(len(y), max(_SAMPLE, 2 * len(kernel.null_space)))
     rows = np.sort(np.random.default_rng(0).choice(len(y), size, replace=False))
     X, y = X[rows], y[rows]
+    shape = _shape(_last(model.loss_))
+    tube = shape.get("epsilon", 0.1 * float(y.std() or 1))
     return size, [
-        check_theorem_3_1(kernel, X, y, C=1 / (2 * model.lam_), epsilon=0.1 * float(y.std() or 1)),
-        check_theorem_3_2(kernel, X, y, loss=model.loss_.name, lam=model.lam_),
+        check_theorem_3_1(kernel, X, y, C=1 / (2 * _last(model.lam_)), epsilon=tube),
+        check_theorem_3_2(kernel, X, y, loss=_last(model.loss_).name, lam=_last(model.lam_), **shape),
     ]

@@ -62,21 +62,27 @@ def plot_score(model: Any, ax: Any = None) -> Any:
     'GCV score'
     """
     check_is_fitted(model)
-    curve = model.score_curve_
-    if curve is None:
+    curves = model.score_curve_ if isinstance(model.score_curve_, list) else [model.score_curve_]
+    if curves[0] is None:
         raise ValueError("lam was given, not chosen, so there is no score to draw: fit with lam='gcv'")
     ax = _axes(ax)
-    ax.semilogx(curve.lam, curve.score, ".-", markersize=4)
-    ax.axvline(
-        model.lam_, color="C1", ls="--", label=rf"$\lambda$ = {model.lam_:.4g}, edf = {model.edf_:.4g}"
-    )
-    ax.set(xlabel=r"$\lambda$", ylabel=f"{curve.criterion.upper()} score")
+    for j, (curve, lam, edf) in enumerate(
+        zip(curves, np.ravel(model.lam_), np.ravel(model.edf_), strict=True)
+    ):
+        ax.semilogx(curve.lam, curve.score, ".-", color=f"C{j}", markersize=4)
+        ax.axvline(lam, color=f"C{j}", ls="--", label=rf"$\lambda$ = {lam:.4g}, edf = {edf:.4g}")
+    ax.set(xlabel=r"$\lambda$", ylabel=f"{curves[0].criterion.upper()} score")
     ax.legend(fontsize="small")
     return ax
 
 
 def _axes(ax: Any) -> Any:
     return pyplot().subplots(figsize=(7, 4.2), layout="constrained")[1] if ax is None else ax
+
+
+def _losses(model: Any) -> list[Any]:
+    """One for each output, or each class against the rest."""
+    return model.loss_ if isinstance(model.loss_, list) else [model.loss_]
 
 
 def _dots(ax: Any, u: Any, v: Any, size: float = 12, **style: Any) -> Any:
@@ -87,7 +93,7 @@ def _dots(ax: Any, u: Any, v: Any, size: float = 12, **style: Any) -> Any:
 def _support(model: Any, ax: Any, u: np.ndarray, v: np.ndarray) -> None:
     """Ring the support vectors, for the losses that leave other points out."""
     rows = model.support_
-    if model.loss_.name in ("epsilon_insensitive", "hinge", "squared_hinge") and 0 < len(rows) <= _MANY:
+    if _losses(model)[0].name in ("epsilon_insensitive", "hinge", "squared_hinge") and 0 < len(rows) <= _MANY:
         _dots(
             ax,
             u[rows],
@@ -107,12 +113,13 @@ def _grid(x: np.ndarray) -> np.ndarray:
 def _curve(model: Any, ax: Any) -> None:
     x = model.X_fit_[:, 0]
     grid = _grid(x)
-    if model.loss_.name == "squared":
+    if _losses(model)[0].name == "squared":
         fit, deviation = model.predict(grid[:, None], return_std=True)
         half, name = 1.96 * deviation.reshape(len(grid), -1), "95% band"
     else:
         fit = model.predict(grid[:, None])
-        half, name = (model.loss_.epsilon, "tube") if model.loss_.name == "epsilon_insensitive" else (0, "")
+        half = np.array([loss.epsilon for loss in _losses(model)])
+        name = "tube" if _losses(model)[0].name == "epsilon_insensitive" else ""
     fit, y = fit.reshape(len(grid), -1), model.y_fit_.reshape(len(x), -1)
     for j in range(y.shape[1]):
         colour, shown = f"C{j}", "_" * (j > 0)  # matplotlib leaves out labels that start with _

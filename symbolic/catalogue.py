@@ -15,8 +15,9 @@ import sympy as sp
 from .errors import GreenkernError
 from .green import green
 from .kernel import Kernel
-from .operators import D, Grad, Laplacian
+from .operators import D, Grad, Laplacian, Operator
 from .text import parse_formula, to_text
+from .text.problems import parse_domain
 
 __all__ = [
     "brownian_motion",
@@ -79,8 +80,9 @@ def sobolev(order: int = 1, on: Any = "[0, 1]") -> Kernel:
     >>> sobolev(on="R")(0, 0)
     1/2
     """
-    highest = Grad ** _whole(order)
-    return green([*(Grad**k for k in range(_whole(order))), highest], on)
+    gradient = _gradient(parse_domain(on).dimension)
+    highest = gradient ** _whole(order)  # first, to refuse an order past the limit
+    return green([*(gradient**k for k in range(_whole(order))), highest], on)
 
 
 def spline(order: int = 2, on: Any = "R") -> Kernel:
@@ -107,7 +109,7 @@ def tension_spline(tension: Any = "a", d: int = 1) -> Kernel:
     >>> tension_spline().null_space
     (1,)
     """
-    return green([Grad**2, _positive(tension) * Grad], _space(d))
+    return green([_gradient(d) ** 2, _positive(tension) * _gradient(d)], _space(d))
 
 
 def thin_plate(d: int = 2, order: int = 2) -> Kernel:
@@ -116,7 +118,7 @@ def thin_plate(d: int = 2, order: int = 2) -> Kernel:
     >>> thin_plate().expr
     r**2*log(r)/(8*pi)
     """
-    return green(Grad ** _whole(order), _space(d))
+    return green(_gradient(d) ** _whole(order), _space(d))
 
 
 def matern(nu: Any = "3/2", rate: Any = "a", d: int = 1) -> Kernel:
@@ -181,6 +183,10 @@ def _whole(value: Any) -> int:
     if not (number.is_Integer and number > 0):
         raise GreenkernError(f"an order or a dimension is a whole number, 1 or more, not {number}")
     return int(number)
+
+
+def _gradient(d: int) -> Operator:
+    return Grad if _whole(d) > 1 else D
 
 
 def _space(d: int) -> str:

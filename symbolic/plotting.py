@@ -14,7 +14,7 @@ from .text import exact
 
 __all__ = ["plot_kernel", "pyplot"]
 
-_CURVE, _MAP = 161, 41  # points along a section, and along each side of the map
+_CURVE, _MAP = 161, 81  # points along a section, and along each side of the map
 _BITS = (64, 256, 1024, 4096)
 
 
@@ -38,7 +38,7 @@ def plot_kernel(
 
     On R^d the points lie on the first axis, and on the sphere they are angles along the equator.
     Parameters are drawn at 1, or at 1, 2, 3, ... if they are ends of the domain, as the title then says.
-    `axes` is a pair of matplotlib axes to draw on.
+    `axes` is a pair of matplotlib axes to draw on; the second may be None, for no map.
 
     >>> from greenkern.symbolic import green
     >>> figure = green("D", on="[0, 1]", where=["f(0) = f(1) = 0"]).plot(at=[0.5])
@@ -55,8 +55,8 @@ def plot_kernel(
     if isinstance(kernel.domain, Interval):
         for end in (low, high, *centres):
             kernel.domain.point(exact(end) + sp.Rational(1, 10**12) * exact((low + high) / 2 - end))
-    along, grid = np.union1d(np.linspace(low, high, _CURVE), centres), np.linspace(low, high, _MAP)
-    sections, whole = _values(kernel, along, centres), _values(kernel, grid, grid)
+    along = np.union1d(np.linspace(low, high, _CURVE), centres)
+    sections = _values(kernel, along, centres)
 
     left, right = plt.subplots(1, 2, figsize=(9, 3.7), layout="constrained")[1] if axes is None else axes
     unit = (
@@ -67,17 +67,21 @@ def plot_kernel(
     for centre, section in zip(centres, sections.T, strict=True):
         left.plot(along, section, label=f"$y = {centre:.3g}$")
     left.set(xlabel=f"$x${unit}", ylabel="$G(x, y)$", xlim=(low, high))
-    left.legend(frameon=False)
-    half = (grid[1] - grid[0]) / 2
-    image = right.imshow(
-        whole.T, origin="lower", extent=(low - half, high + half) * 2, interpolation="bilinear"
-    )
-    right.set(xlabel=f"$x${unit}", ylabel="$y$", xlim=(low, high), ylim=(low, high))
-    right.figure.colorbar(image, ax=right, label="$G(x, y)$")
+    left.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=3, frameon=False, fontsize="small")
+    if right is not None:
+        _draw_map(kernel, np.linspace(low, high, _MAP), right, left.get_xlabel())
     remarks = [f"{name} = {value}" for name, value in values.items()]
     remarks += ["modulo the null space"] * bool(kernel.null_space)
     left.set_title(", ".join([f"Kernel on {kernel.domain.text}", *remarks]), parse_math=False)
     return left.figure
+
+
+def _draw_map(kernel: Kernel, grid: np.ndarray, ax: Any, label: str) -> None:
+    low, high, half = grid[0], grid[-1], (grid[1] - grid[0]) / 2
+    extent = (low - half, high + half) * 2
+    image = ax.imshow(_values(kernel, grid, grid).T, origin="lower", extent=extent, interpolation="bilinear")
+    ax.set(xlabel=label, ylabel="$y$", xlim=(low, high), ylim=(low, high))
+    ax.figure.colorbar(image, ax=ax, label="$G(x, y)$")
 
 
 def _trial_values(kernel: Kernel) -> dict[sp.Symbol, int]:

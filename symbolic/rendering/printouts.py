@@ -42,9 +42,7 @@ def describe_latex(value: Any) -> str:
         # MathJax prints the inside of \text as it stands, so signs with a meaning in TeX are left out of it.
         formula = fill(fact, _words, notation) if isinstance(fact, Text) else notation(fact)
         lines = break_lines(parse(formula), _ROOM)
-        shown = (
-            lines[0] if len(lines) == 1 else r"\begin{aligned}[t]" + r" \\ ".join(lines) + r"\end{aligned}"
-        )
+        shown = lines[0] if len(lines) == 1 else r"\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}"
         rows.append(rf"&\textsf{{{label}}} && {shown}")
     return r"$\displaystyle \begin{aligned}" + r" \\ ".join(rows) + r"\end{aligned}$"
 

@@ -31,7 +31,14 @@ _SIGNS = {
     **dict.fromkeys(GAPS, "\t"),
     **{r"\langle": "<", r"\rangle": ">", r"\infty": "oo", r"\pm": "+-", r"\top": "T", r"\ell": "l"},
     **{r"\int": "integral", r"\partial": "d", r"\nabla": "Grad", r"\Delta": "Laplacian", r"\prime": "'"},
-    **{r"\approx": "~", r"\bmod": "mod", r"\varepsilon": "epsilon", r"\varphi": "phi", r"\{": "{", r"\}": "}"},
+    **{
+        r"\approx": "~",
+        r"\bmod": "mod",
+        r"\varepsilon": "epsilon",
+        r"\varphi": "phi",
+        r"\{": "{",
+        r"\}": "}",
+    },
 }
 
 

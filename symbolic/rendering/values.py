@@ -25,7 +25,9 @@ def fill(template: Tex | Text, words: Callable[[str], str], value: Callable[[Any
 
 def primed(expr: Any) -> Any:
     """With each derivative of a function of one variable as a function of its own, such as f''(0)."""
-    names = {}
+    # A printer that takes a product apart would turn |u|^5 into u^4 |u|.
+    powers = (p for p in expr.atoms(sp.Pow) if isinstance(p.base, sp.Abs) and p.exp.is_Integer)
+    names = {p: sp.Function("Abs")(*p.base.args) ** p.exp for p in powers}
     for part in expr.atoms(sp.Derivative, sp.Subs):
         derivative = part.expr if isinstance(part, sp.Subs) else part
         function = derivative.expr if isinstance(derivative, sp.Derivative) else None

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from greenkern.cli.table import read_table
 
 X, Y = [1.5, 2.25, 3.0], [1204.25, -3.5, 987.0]

@@ -8,7 +8,6 @@ import subprocess
 
 import pytest
 import sympy as sp
-
 from greenkern.symbolic import D, Laplacian, f, green, kernel, x, y
 from greenkern.symbolic.derivation import Derivation, Equation, Step, Tex, Text
 from greenkern.symbolic.rendering import escape, tex
@@ -34,8 +33,12 @@ def compiled(document, folder):
 
 def random_formula(draw, depth):
     if depth == 0:
-        return draw.choice([a, b, x, y, parameter("kappa"), parameter("W"), sp.Integer(draw.randint(2, 9999))])
-    parts = [random_formula(draw, draw.randint(max(depth - 2, 0), depth - 1)) for _ in range(draw.randint(2, 4))]
+        return draw.choice(
+            [a, b, x, y, parameter("kappa"), parameter("W"), sp.Integer(draw.randint(2, 9999))]
+        )
+    parts = [
+        random_formula(draw, draw.randint(max(depth - 2, 0), depth - 1)) for _ in range(draw.randint(2, 4))
+    ]
     u, v = sp.Add(*parts[1:]) + x, parts[0] + y
     shapes = [u + v, u * v, u / v, v * sp.exp(-u), sp.sqrt(u) + v, u**v, sp.besselk(v, u, evaluate=False)]
     return draw.choice([*shapes, sp.sinh(u, evaluate=False) * v])
@@ -44,7 +47,19 @@ def random_formula(draw, depth):
 def unwieldy():
     draw = random.Random(0)
     long = sp.expand((a + b + x) ** 7)
-    names = ["a1", "a_1", "a_b_c", "_", "W" * 150, "x_" + "m" * 90, r"\input{x}%", "Alpha", "é☃", "dot", "lambda"]
+    names = [
+        "a1",
+        "a_1",
+        "a_b_c",
+        "_",
+        "W" * 150,
+        "x_" + "m" * 90,
+        r"\input{x}%",
+        "Alpha",
+        "é☃",
+        "dot",
+        "lambda",
+    ]
     values = [
         *(random_formula(draw, 4) for _ in range(8)),
         sp.Rational(7**400, 11**300),
@@ -135,6 +150,7 @@ def test_the_svm_has_one_constraint_for_each_null_function():
 
 
 def test_printouts():
+    assert "Abs(x - y)^5" in repr(green("D^3"))
     k = green(["D^2", "a*D"], on="[0, 1]")
     assert "integral(f''^2 + (a*f')^2)" in repr(k)
     assert "only conditionally positive, modulo {1}" in repr(k)
