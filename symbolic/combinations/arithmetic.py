@@ -93,7 +93,8 @@ def _require_alike(first: Kernel, second: Kernel, verb: str) -> None:
     _require_definite(first, second, verb)
     if first.domain != second.domain:
         raise GreenkernError(
-            f"kernels on the domains {first.domain} and {second.domain} cannot be {verb}; for separate inputs use tensor"
+            f"kernels on the domains {first.domain} and {second.domain} cannot be {verb}; "
+            "for separate inputs use tensor"
         )
 
 
@@ -171,7 +172,7 @@ class Combination(Normed):
         reason = {
             SumForm: "Quadratic forms add, so a sum with positive weights is a kernel:",
             ProductForm: "By Schur's theorem their pointwise product is a kernel:",
-            TensorForm: "Each is a kernel of its own coordinates, so by Schur's theorem their product is a kernel:",
+            TensorForm: "By Schur's theorem their product, each in its own coordinates, is a kernel:",
         }[type(self.form)]
         given = [Equation(Tex("G_{0}", i), part.expr) for i, part in enumerate(self.form.parts, 1)]
         parts = [Text("We start from"), *given, Text(reason), Equation(Tex("G"), self.form.expr)]

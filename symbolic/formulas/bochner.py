@@ -11,13 +11,13 @@ from ..symbols import r, s
 from .floats import floats
 from .forms import Radial
 from .transforms import spectrum
-from .witness import lengths
+from .witness import kinks, lengths
 
 WAVES = 240
 
 
 def negative_frequency(form: Radial, domain: Domain) -> str | None:
-    """Where the spectrum is negative, in words; None if no such place is found. The form has no parameters."""
+    """Where the spectrum of a form without parameters is negative, in words; or None."""
     if isinstance(domain, Circle | Sphere):
         top = float(domain.period) / 2 if isinstance(domain, Circle) else 2.0
         index = _negative_wave(form, top, "circle" if isinstance(domain, Circle) else "sphere", False)
@@ -31,11 +31,12 @@ def negative_frequency(form: Radial, domain: Domain) -> str | None:
                     return f"its Fourier transform is negative at |k| = {k:.3g}"
         return None
     # A kernel times a Gaussian is a kernel, so a window of any width may be used.
-    unit = float(form.breaks[-1]) if form.breaks else float(lengths(form)[0]) * 64
-    for top, windowed in [(unit, False)] * bool(form.breaks) + [(unit * 4.0**n, True) for n in range(-1, 6)]:
-        if windowed or not floats(form.formula, {r: unit * np.linspace(1.001, 50, 500)}).any():
-            if (index := _negative_wave(form, top, domain.dimension, windowed)) is not None:
-                return f"its Fourier transform is negative near |k| = {index / top:.3g}"
+    breaks = kinks(form)
+    unit = float(breaks[-1]) if breaks else float(lengths(form)[0]) * 64
+    compact = not floats(form.formula, {r: unit * np.linspace(1.001, 50, 500)}).any()
+    for top, windowed in [(unit, False)] * compact + [(unit * 4.0**n, True) for n in range(-1, 6)]:
+        if (index := _negative_wave(form, top, domain.dimension, windowed)) is not None:
+            return f"its Fourier transform is negative near |k| = {index / top:.3g}"
     return None
 
 
@@ -53,7 +54,7 @@ def _negative_wave(form: Radial, top: float, space: int | str, windowed: bool) -
 
 @cache
 def _waves(space: int | str, order: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Gauss nodes on [0, 1], crowded at both ends; the weights of the measure; the zonal waves at the nodes."""
+    """Gauss nodes on [0, 1], crowded at both ends; their weights; the zonal waves there."""
     from scipy import special
 
     inner = 2.0 ** np.arange(-22, -7)

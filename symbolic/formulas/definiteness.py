@@ -97,8 +97,10 @@ def _search(form: Radial | TwoPoint, domain: Domain) -> None:
     if witness is not None:
         shown = f" (points {witness.points}, weights {witness.weights})"
         raise NotAKernelError(
-            f"the formula is not positive semidefinite on {domain}, so it is not a kernel: its quadratic form is "
-            f"{witness.value.str(3, radius=False)} at {len(witness.points)} points{shown * (len(shown) < 150)}",
+            f"the formula is not positive semidefinite on {domain}, so it is not a kernel: "
+            f"its quadratic form is {witness.value.str(3, radius=False)} at {len(witness.points)} points"
+            + shown
+            * (len(shown) < 150),
             witness.points,
             witness.weights,
         )

@@ -9,7 +9,7 @@ from .pieces import steady_sign
 
 
 def stable_factor(symbol: sp.Expr) -> Square | None:
-    """weight * P*P on the line, with the roots of P in the left half-plane; None if that needs long radicals."""
+    """weight * P*P on the line, with the roots of P on the left; None if that needs long radicals."""
     weight, factors = sp.factor_list(symbol, s)
     P = sp.S.One
     for factor, power in factors:
@@ -34,7 +34,7 @@ def stable_factor(symbol: sp.Expr) -> Square | None:
 
 
 def radial_squares(symbol: sp.Expr) -> list[Square] | None:
-    """Squares on R^d: the part of the symbol that is a square goes into each, and the rest gives powers of Grad."""
+    """Squares on R^d: each holds the square part of the symbol, and the rest gives powers of Grad."""
     weight, rest = symbol.as_independent(s, as_Add=False)
     root, left = sp.S.One, sp.S.One
     for factor in sp.Mul.make_args(rest):

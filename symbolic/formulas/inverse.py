@@ -1,4 +1,4 @@
-"""From a kernel to its penalty. A candidate counts only if its own kernel, derived afresh, is the one given."""
+"""From a kernel to its penalty. A candidate counts only if it gives the kernel back."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -105,7 +105,8 @@ def _check_step(penalty: Penalty) -> Step:
         Equation(Tex(r"\|Pf\|^2"), penalty),
         *constraints,
         Text(
-            f"Its kernel was derived afresh{where}, and agrees with the formula to {DIGITS} digits in ball arithmetic."
+            f"Its kernel was derived afresh{where}, and agrees with the formula "
+            f"to {DIGITS} digits in ball arithmetic."
         ),
     ]
     return Step("The penalty", parts)

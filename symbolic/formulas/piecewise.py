@@ -87,19 +87,19 @@ class Branches:
         self.piece = cache(self._piece)
 
     def _piece(self, i: int, j: int, above: bool) -> sp.Expr:
-        """G(x, y) for x in cell i and y in cell j; if the cells are the same, on the side y > x or the other."""
+        """G(x, y) for x in cell i and y in cell j; within one cell, on the side y > x or the other."""
         if i > j or i == j and not above:
             return _swapped(self.piece(j, i, True))
         at = {x: inside(*self.nodes[i : i + 2]), y: inside(*self.nodes[j : j + 2], sp.Rational(59, 83))}
         return branch(self.formula, self.values | {v: point.xreplace(self.values) for v, point in at.items()})
 
     def operator(self) -> tuple[Operator, sp.Expr, sp.Expr]:
-        """L, the jump between the branches, and the jump's first derivative that is not zero on the diagonal."""
+        """L, the jump between the branches, and its first nonzero derivative on the diagonal."""
         jump = self.piece(0, 0, True) - self.piece(0, 0, False)
         if is_zero(jump):
             raise UnsupportedError(
-                f"the formula is smooth across the diagonal, so on {self.domain} it is the Green function of no "
-                "differential operator"
+                f"the formula is smooth across the diagonal, so on {self.domain} it is the Green function "
+                "of no differential operator"
             )
         for m in range(1, MAX_HALF_ORDER + 1):
             size = jump.diff(y, 2 * m - 1).subs(y, x)
@@ -111,11 +111,12 @@ class Branches:
                 size = _simple(size)
                 return Operator.from_coefficients(_simple(c / size) for c in monic.coefficients), jump, size
         raise UnsupportedError(
-            f"the formula is not the Green function of a differential operator of order {2 * MAX_HALF_ORDER} or less"
+            "the formula is not the Green function of a differential operator "
+            f"of order {2 * MAX_HALF_ORDER} or less"
         )
 
     def beside(self, i: int, node: int, side: int, coefficients: list[sp.Expr]) -> sp.Expr:
-        """An operator applied to y in G(x, y), for x in cell i, as y nears a node from the left (-1) or right."""
+        """An operator on y in G(x, y), for x in cell i, as y nears a node from the left (-1) or right."""
         section = _swapped(self.piece(i, node if side > 0 else node - 1, side < 0))
         applied = sp.Add(*(c * section.diff(x, k) for k, c in enumerate(coefficients)))
         value = applied.subs(x, self.nodes[node])
@@ -300,7 +301,7 @@ def _boundary_steps(
     else:
         parts += [
             Text(
-                "The values of the sections {0} at those points obey no relation, so there is no constraint.",
+                "The sections {0} obey no relation at those points, so there is no constraint.",
                 Tex(r"G(x, \cdot)"),
             )
         ]

@@ -10,11 +10,11 @@ from flint import ctx
 from ..balls import ball, is_zero
 from ..domains import Circle, Domain, Interval, Space, Sphere
 from ..errors import NoKernelError, ParseError, UnsupportedError
-from ..symbols import dot, generic_values, parameters_of, r, t, x, y
+from ..symbols import Values, dot, parameters_of, r, t, x, y
 from ..text import parse_formula
 from ..text.problems import parse_domain
 from .forms import DotProduct, Features, Periodic, Radial, TwoPoint, Zonal, distance, pair, scalar_product
-from .pieces import inside, ordered
+from .pieces import inside, ordered, trials
 from .terms import joined, terms
 
 MAX_FEATURES = 1000
@@ -102,7 +102,7 @@ def _is_even(formula: sp.Expr, period: sp.Expr) -> bool:
 
 def _require_real(form: Radial | TwoPoint, domain: Domain) -> None:
     """Refuse a formula that is complex or undefined at ordinary points, or unbounded on the diagonal."""
-    values = generic_values(parameters_of(form.formula, *domain.sizes))
+    parameters = parameters_of(form.formula, *domain.sizes)
     places = [sp.Rational(n, 97) for n in (1, 23, 58, 96)]
     a, b = (0, domain.period) if isinstance(domain, Circle) else domain.sizes or (-sp.oo, sp.oo)
     a, b = sp.sympify(a), sp.sympify(b)
@@ -116,12 +116,16 @@ def _require_real(form: Radial | TwoPoint, domain: Domain) -> None:
         points = [[line[(i + j) % 4] for j in range(form.dimension)] for i in range(4)]
         samples = [form.bind(p, q) for i, p in enumerate(points) for q in points[i + 1 :]]
         form.value(tuple(points[1]), tuple(points[1]))
-    with ctx.workprec(256):
-        for at in samples:
+
+    def fails(at: Values, values: Values) -> bool:
+        with ctx.workprec(256):
             value = ball(form.formula, values | {v: c.xreplace(values) for v, c in at.items()})
-            if not value.is_finite() or 0 not in value.imag:
-                where = ", ".join(f"{v} = {c.evalf(3)}" for v, c in list(at.items())[:6])
-                raise NoKernelError(f"the formula is not real and finite on {domain}: see {where}")
+        return not value.is_finite() or 0 not in value.imag
+
+    for at in samples:
+        if all(fails(at, values) for values in trials({*parameters})):
+            where = ", ".join(f"{v} = {c.evalf(3)}" for v, c in list(at.items())[:6])
+            raise NoKernelError(f"the formula is not real and finite on {domain}: see {where}")
 
 
 def read_features(

@@ -112,7 +112,7 @@ class FeatureMap(Source):
     @property
     def penalty(self) -> Penalty:
         raise UnsupportedError(
-            "a kernel of finite rank is the Green function of no operator; norm2 gives the norm of its features"
+            "a kernel of finite rank is the Green function of no operator; norm2() gives its norm"
         )
 
     @property

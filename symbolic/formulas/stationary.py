@@ -1,4 +1,4 @@
-"""From a stationary or radial kernel to its operator: the symbol is the reciprocal of the Fourier transform."""
+"""From a stationary or radial kernel to its operator, whose symbol is 1 over the Fourier transform."""
 
 from collections.abc import Iterator
 
@@ -69,7 +69,8 @@ def stationary_penalties(form: Radial, domain: Domain) -> Iterator[tuple[Penalty
                 "Behaviour at infinity",
                 [
                     Text(
-                        "The symbol vanishes at 0, so the penalty alone leaves polynomials of low degree free. The kernel's space holds only the functions that decay."
+                        "The symbol vanishes at 0, so the penalty alone leaves polynomials of low degree "
+                        "free. The kernel's space holds only the functions that decay."
                     )
                 ],
             )

@@ -16,6 +16,7 @@ from ..balls import ball
 from ..domains import Circle, Domain, Interval, Sphere
 from ..symbols import r
 from . import designs
+from .effort import attempt
 from .floats import floats
 from .forms import Radial, TwoPoint
 
@@ -149,6 +150,8 @@ def _lattice_trials(form: Radial, domain: Domain, thorough: bool) -> Iterator[_T
     # Six bits keep the points exact in floats.
     mantissa, exponent = np.frexp(spacings)
     spacings = np.ldexp(np.round(mantissa * 64) / 64, exponent)
+    # Where the profile has a kink, lattices that put many pairs just at that distance do best.
+    spacings = np.r_[spacings, [float(radius) / m**0.5 for radius in kinks(form) for m in range(1, 13)]]
     centre = float(ball(form.at_zero()).real)
     with flint.ctx.workprec(512):
         exact = np.array([float(form.profile(flint.arb(h))) for h in spacings])
@@ -168,6 +171,11 @@ def _lattice_trials(form: Radial, domain: Domain, thorough: bool) -> Iterator[_T
             yield _Trial(
                 origin + way * h * points, lattice.sizes, matrix, partial(_lattice_balls, form, lattice, h)
             )
+
+
+def kinks(form: Radial) -> tuple[sp.Expr, ...]:
+    """The last radii at which the profile breaks, if they can be listed."""
+    return attempt(lambda: form.breaks[-2:]) or ()
 
 
 def _ends(domain: Interval) -> tuple[float, float]:

@@ -104,7 +104,7 @@ def _harmonics(polynomial: sp.Expr) -> dict[int, sp.Expr]:
     for index, c in sp.Poly(polynomial, *xs).terms():
         left[sum(index)] += c * sp.prod(v**n for v, n in zip(xs, index, strict=True))
     for n in range(max(left), -1, -1):
-        # A form p of degree n is its harmonic part, the sum of c_j |x|^2j Laplacian^j p, less |x|^2 times a form.
+        # A form p of degree n has the harmonic part sum c_j |x|^2j Laplacian^j p.
         term, lower = sp.Poly(left[n], *xs), sp.Poly(0, *xs)
         for j in range(1, n // 2 + 1):
             term = sum((term.diff((c, 2)) for c in xs), sp.Poly(0, *xs)) * sp.Rational(
@@ -121,7 +121,8 @@ def _zonal_norm(penalty: Penalty, function: sp.Expr, conditions: Conditions) -> 
     z, *others = Polar(3).used(function)
     if others or penalty.order is None:
         raise UnsupportedError(
-            "on the sphere, norms are found for polynomials, and for functions of one coordinate if L is differential"
+            "on the sphere, norms are found for polynomials, "
+            "and for functions of one coordinate if L is differential"
         )
     pieces = Pieces.of(function, z, -sp.S.One, sp.S.One)
     pieces.require_smooth(penalty.order, conditions)

@@ -14,7 +14,7 @@ class Outside(Exception):
 
 
 class Conditions:
-    """Conditions on the parameters, gathered as a norm is worked out. One that plainly fails raises Outside."""
+    """Conditions on the parameters, gathered along the way. One that plainly fails raises Outside."""
 
     def __init__(self) -> None:
         self.needed: list[sp.Basic] = []
@@ -52,7 +52,7 @@ class Conditions:
         )
 
     def decide(self, compute: Callable[["Conditions"], sp.Expr]) -> sp.Expr:
-        """The value where the conditions hold and oo where they fail; nan at values where neither is known."""
+        """The value where the conditions hold and oo where they fail; nan where neither is known."""
         try:
             finite = [(compute(self), sp.And(*self.needed))]
         except Outside:

@@ -1,4 +1,4 @@
-"""Norms for a kernel of finite rank: the least weighted sum of squared coefficients that gives the function."""
+"""Norms for a kernel of finite rank: the least weighted sum of squared coefficients."""
 
 import sympy as sp
 from flint import acb_mat, ctx

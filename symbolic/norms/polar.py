@@ -36,12 +36,14 @@ class Polar:
         return [c for c in coordinates(self.d) if c in symbols]
 
     def read(self, function: sp.Expr, shift: bool = True) -> dict[sp.Expr, sp.Expr] | None:
-        """{monomial: function of the radius}, with `shift` about any centre; None if there is no such form."""
+        """{monomial: function of the radius}, with `shift` about any centre; or None."""
         function, xs = sp.powsimp(function.subs(r, radius)), coordinates(self.d)
         if not self.used(function):
             return {sp.S.One: function}
         if shift and not function.has(radius):
             function = function.xreplace({c: c + by for c, by in self._centre(function).items()})
+        if self.d == 1 and function == function.subs(xs[0], -xs[0]):
+            return {sp.S.One: function.subs(xs[0], radius)}
         last = radius**2 - sp.Add(*(c**2 for c in xs[:-1]))
 
         def reduced(e: sp.Expr) -> sp.Expr:

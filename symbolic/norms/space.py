@@ -1,4 +1,4 @@
-"""Norms on R^d: sums of squared derivatives for a differential operator, and Parseval's identity otherwise."""
+"""Norms on R^d: squared derivatives for a differential operator, and Parseval's identity otherwise."""
 
 from functools import cache
 from itertools import pairwise
@@ -66,7 +66,7 @@ def _iterated(g: sp.Expr, d: int, conditions: Conditions) -> sp.Expr:
 
 
 def _without_polynomial(kernel: Kernel, function: sp.Expr) -> sp.Expr:
-    """The function less its polynomial part in the null space. Outside if it is any other sum of plain waves."""
+    """The function less its part in the null space. Outside if it holds other polynomials or waves."""
     xs = kernel.domain.coordinates
     if not all(n.is_polynomial(*xs) for n in kernel.null_space):
         raise UnsupportedError("norms are not found when the symbol vanishes away from 0")
