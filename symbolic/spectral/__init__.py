@@ -23,5 +23,6 @@ def solve(penalty: Penalty) -> Solution:
     elif any(c.density.is_number and c.density != 0 for c in functionals):
         raise NoKernelError(f"the integral of f over all of {penalty.domain} is not a bounded functional")
     raise UnsupportedError(
-        "with this operator, the only constraint or plus term is integral(f), on a circle or the sphere"
+        "with this operator, the only constraint or plus term is integral(f), on a circle or the sphere; "
+        "to pin the null space at points, use reproducing(anchors)"
     )

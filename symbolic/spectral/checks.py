@@ -12,6 +12,7 @@ from ..errors import UnsupportedError
 from ..symbols import r, t
 from .forms import PeriodicSeries, RadialFormula, ZonalSeries
 from .hankel import Hankel, shell
+from .harmonics import harmonic_coefficients
 from .problem import Problem
 from .quadrature import GUARD_BITS, integrate, nodes
 from .series import Series
@@ -98,7 +99,7 @@ def check_series(problem: Problem, form: PeriodicSeries | ZonalSeries) -> str:
         return _check_coefficients(problem, series, lambda u: ball(formula, {r: u}).real)
     diagonal = form.diagonal.xreplace(values)
     _agree("its value on the diagonal", lambda: ball(diagonal).real, lambda: series.profile(arb(0)))
-    for chord in (sp.Rational(11, 10), sp.Rational(17, 10)):
+    for chord in (sp.Rational(1, 3 + int(series.settled) // 8), sp.Rational(3, 2)):
         exact = (
             formula.xreplace({r: chord * unit})
             if series.period
@@ -114,32 +115,8 @@ def check_series(problem: Problem, form: PeriodicSeries | ZonalSeries) -> str:
 
 def _check_coefficients(problem: Problem, series: Series, profile: Callable[[arb], arb]) -> str:
     degrees = sorted({0, 1, 2, 1 + max(dict(series.fixed), default=0)})
-    with ctx.workprec(64 + GUARD_BITS - 16):
-        period, known = ball(series.period).real, {}
-
-        def weighted(a: float, b: float) -> list[tuple[arb, arb]]:
-            """Angles, and the kernel times the measure in the logarithm of the angle."""
-            if (a, b) not in known:
-                angles = [arb.pi() * x.exp() for x in nodes(a, b, 36)]
-                known[a, b] = [
-                    (u, u * period / arb.pi() * profile(u * period / (2 * arb.pi())))
-                    if series.period
-                    else (u, 2 * arb.pi() * u * u.sin() * profile(2 * (u / 2).sin()))
-                    for u in angles
-                ]
-            return known[a, b]
-
-        found = [
-            integrate(
-                lambda a, b, n=n: [
-                    w * ((n * u).cos() if series.period else u.cos().legendre_p(n)) for u, w in weighted(a, b)
-                ],
-                36,
-                (-math.log(series.settled), 0),
-                end=0,
-            ).value
-            for n in degrees
-        ]
+    with ctx.workprec(48 + GUARD_BITS):
+        found = harmonic_coefficients(profile, series.period, degrees, series.settled)
         wanted = [ball(series.mu(n)).real for n in degrees]
         largest = max(abs(mu).upper() for mu in wanted)
         for n, got, mu in zip(degrees, found, wanted, strict=True):

@@ -4,36 +4,22 @@ from dataclasses import replace
 
 import sympy as sp
 
-from ..domains import Circle, Domain
+from ..domains import Circle
 from ..errors import NoKernelError, UnsupportedError
 from ..kernel import Solution
 from ..penalty import Penalty
-from ..symbols import generic_values, parameters_of, r, s, t, x
+from ..symbols import generic_values, r, s, t
 from .checks import check_series
 from .forms import PeriodicSeries, ZonalSeries
+from .harmonics import harmonics
 from .problem import posed
-from .tidying import tidied
-from .series import Series
+from .series import Series, period_of
 from .steps import series_steps
 from .sums import closed_form, summands
+from .symbol import reciprocal
+from .tidying import tidied
 
 MOST_NULL_DEGREE = 40
-
-
-def harmonics(domain: Domain, degree: int) -> list[sp.Expr]:
-    """An orthogonal basis of the real harmonics of one degree; on the sphere, as polynomials in x1, x2, x3."""
-    if isinstance(domain, Circle):
-        angle = 2 * sp.pi * degree * x / domain.period
-        return [sp.cos(angle), sp.sin(angle)] if degree else [sp.S.One]
-    x1, x2, x3 = domain.coordinates
-    found = []
-    for m in range(degree, -1, -1):
-        height = sp.legendre_poly(degree, x3, polys=True).diff((x3, m)).clear_denoms(convert=True)[1]
-        around = sp.expand((x1 + sp.I * x2) ** m).as_real_imag()
-        found += [
-            part.as_content_primitive()[1] * height.primitive()[1].as_expr() for part in around if part != 0
-        ]
-    return found
 
 
 def mean_terms(penalty: Penalty) -> tuple[bool, sp.Expr]:
@@ -64,12 +50,7 @@ def series_of(penalty: Penalty, zeros: tuple[sp.Rational, ...]) -> tuple[Series,
             raise NoKernelError("the penalty of a constant function is negative")
         null, fixed = ([0, *null], {}) if constant == 0 else (null, {0: 1 / constant})
     fixed |= dict.fromkeys(null, sp.S.Zero)
-    period = domain.period if isinstance(domain, Circle) else sp.S.Zero
-    return Series(
-        sp.powsimp(1 / symbol, combine="exp") if symbol.has(sp.exp) else 1 / symbol,
-        period,
-        tuple(sorted(fixed.items())),
-    ), null
+    return Series(reciprocal(symbol), period_of(domain), tuple(sorted(fixed.items()))), null
 
 
 def solve_compact(penalty: Penalty) -> Solution:
@@ -77,11 +58,11 @@ def solve_compact(penalty: Penalty) -> Solution:
     problem = posed(symbol, domain, first=int(mean_terms(penalty) != (False, 0)))
     problem = replace(problem, values=generic_values(penalty.parameters) | problem.values)
     series, null = series_of(penalty, problem.zeros)
+    if any(series.mu(degree).has(sp.nan, sp.zoo) for degree in range(3)):
+        raise UnsupportedError("the symbol is undefined at an eigenvalue of the Laplacian")
     if max(null, default=0) > MOST_NULL_DEGREE:
         raise UnsupportedError(f"the null space has harmonics past the limit of degree {MOST_NULL_DEGREE}")
     notes, at = problem.notes, r if series.period else t
-    if parameters_of(symbol, *domain.sizes) and not symbol.is_positive and not _keeps_its_zeros(symbol):
-        notes += ("At special values of the parameters the null space is larger; subs derives it afresh.",)
     if terms := summands(series):
         formula, diagonal = map(tidied, closed_form(series, terms))
     else:
@@ -97,9 +78,3 @@ def solve_compact(penalty: Penalty) -> Solution:
     return Solution(
         form, null_space, check, lambda: series_steps(penalty, problem, form, terms, null_space, check), notes
     )
-
-
-def _keeps_its_zeros(symbol: sp.Expr) -> bool:
-    """Whether the factors that hold parameters are positive for s > 0."""
-    positive = symbol.xreplace({s: sp.Dummy(positive=True)})
-    return all(e.is_positive or not parameters_of(e) for e in sp.Mul.make_args(sp.factor_terms(positive)))

@@ -10,7 +10,8 @@ from flint import acb, arb
 
 from ..balls import Atom, ball
 from ..form import Point
-from ..formulas.forms import Periodic, Radial, Zonal, scalar_product
+from ..formulas.forms import Periodic, Radial, Zonal, differentiate, scalar_product
+from ..roots import Root
 from ..symbols import r, s, x, y
 from .hankel import Hankel
 from .series import Series
@@ -70,6 +71,12 @@ def _profile(source: Hankel | Series, distance: arb, order: int) -> arb:
     return source.profile(arb(0), order).union(source.profile(abs(distance).upper(), order))
 
 
+def _real(value: sp.Expr) -> sp.Expr:
+    """A real number that is written in complex ones, marked so that `float` accepts it."""
+    is_complex = not value.free_symbols and value.has(sp.I, Root) and not isinstance(value, sp.re)
+    return sp.re(value, evaluate=False) if is_complex else value
+
+
 @cache
 def taylor(terms: tuple[tuple[Rule, sp.Expr], ...], d: int, j: int) -> sp.Expr:
     """The coefficient of r^(2j) in a combination of rules whose singular parts cancel to that order."""
@@ -95,6 +102,10 @@ class RadialFormula(Radial):
         if order % 2 or order < 2 * self.dropped:
             return sp.S.Zero
         return sp.factorial(order) * taylor(self.terms, self.dimension, order // 2)
+
+    def at(self, radius: sp.Expr) -> sp.Expr:
+        # At a positive distance no term is singular.
+        return _real(self.formula.xreplace({r: radius}) if radius.is_positive else super().at(radius))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,10 +141,9 @@ class Summed:
     diagonal: sp.Expr | None = None
 
     def is_plain(self, formula: sp.Expr, order: int) -> bool:
-        """Whether balls of the formula serve: special functions have removable singularities and are slow."""
-        if self.diagonal is None or formula.has(sp.hyper, sp.polylog) and (order or self.series.period):
-            return False
-        return not formula.has(sp.hyper) and (order == 0 or not formula.has(sp.log))
+        """Whether balls of the formula serve. Legendre functions are slow, and derivatives of the others are 0/0."""
+        special = (sp.hyper, sp.polylog, sp.zeta) if order else (sp.hyper,)
+        return self.diagonal is not None and not formula.has(*special)
 
 
 @dataclass(frozen=True)
@@ -144,7 +154,7 @@ class PeriodicSeries(Summed, Periodic):
     def at(self, radius: sp.Expr) -> sp.Expr:
         if self.diagonal is None:
             return SeriesValue.of(self.series, radius)
-        return self.diagonal if radius.is_zero else self.formula.xreplace({r: radius})
+        return _real(self.diagonal if radius.is_zero else self.formula.xreplace({r: radius}))
 
     def profile(self, r: arb, order: int = 0) -> arb:
         return _compact_profile(self, r, order)
@@ -159,10 +169,10 @@ class ZonalSeries(Summed, Zonal):
 
     def value(self, p: Point, q: Point) -> sp.Expr:
         if p == q:
-            return self.at_zero()
+            return _real(self.at_zero())
         if self.diagonal is None:
             return SeriesValue.of(self.series, sp.expand(scalar_product(p, q)))
-        return super().value(p, q)
+        return _real(super().value(p, q))
 
     def profile(self, r: arb, order: int = 0) -> arb:
         return _compact_profile(self, r, order)
@@ -171,6 +181,10 @@ class ZonalSeries(Summed, Zonal):
 def _compact_profile(form: PeriodicSeries | ZonalSeries, distance: arb, order: int) -> arb:
     if order == 0 and distance.is_zero() and form.diagonal is not None:
         return ball(form.diagonal).real
-    if form.is_plain(form.formula, order) and (value := Radial.profile(form, distance, order)).is_finite():
+    is_plain = form.is_plain(form.formula, order) and (distance > 0 or form.smoothness is sp.oo)
+    if (
+        is_plain
+        and (value := ball(differentiate(form.formula, (r,), (order,)), {r: distance}).real).is_finite()
+    ):
         return value
     return _profile(form.series, distance, order)

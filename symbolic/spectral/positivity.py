@@ -13,9 +13,12 @@ from ..domains import Circle, Domain, Sphere
 from ..errors import NoKernelError, UnsupportedError
 from ..symbols import Values, generic_values, parameters_of, s
 from ..text import to_text
+from .series import eigenvalue, period_of
 from .symbol import OCTAVES, sampled
 
-__all__ = ["Positivity", "eigenvalue", "is_nonnegative", "require_positive"]
+__all__ = ["Positivity", "is_nonnegative", "require_positive"]
+
+Zeros = tuple[sp.Rational, ...]
 
 TRIALS = 24  # sets of parameter values
 
@@ -29,21 +32,16 @@ class Positivity:
 
     values: Values
     notes: tuple[str, ...]
-    zeros: tuple[sp.Rational, ...]
-
-
-def eigenvalue(domain: Domain, n: sp.Expr | int) -> sp.Expr:
-    """The eigenvalue of -Laplacian on the harmonics of degree n."""
-    return (2 * sp.pi * n / domain.period) ** 2 if isinstance(domain, Circle) else sp.S(n * (n + 1))
+    zeros: Zeros
 
 
 def require_positive(
-    symbol: sp.Expr, domain: Domain, first: int = 0, accept: Callable[[Values], bool] = lambda _: True
+    symbol: sp.Expr, domain: Domain, first: int = 0, accept: Callable[[Values, Zeros], bool] = lambda *_: True
 ) -> Positivity:
     """Refuse a symbol that is negative or not real somewhere on the spectrum, whatever its parameters.
 
     On a circle or the sphere only the degrees from `first` on count. Any interval stands for the line.
-    Parameter values for which `accept` is true are preferred.
+    Parameter values for which `accept(values, zeros)` is true are preferred.
 
     >>> require_positive(s * (s - 2), Sphere()).zeros
     (0, 1)
@@ -56,7 +54,7 @@ def require_positive(
         if fault:
             faults.append(fault)
         elif not good or not good[-1][0]:
-            good.append((accept(values), values, zeros))
+            good.append((accept(values, zeros), values, zeros))
         if good and good[-1][0] and (evident or faults):
             break
     named = to_text(symbol.xreplace({s: sp.Symbol("|k|", positive=True) ** 2}))
@@ -79,15 +77,16 @@ def _is_evidently_nonnegative(symbol: sp.Expr) -> bool:
     return bool(symbol.is_nonnegative or symbol.is_polynomial(s) and sp.expand(symbol).is_nonnegative)
 
 
-def _signs(symbol: sp.Expr, domain: Domain | None, first: int) -> tuple[tuple[sp.Rational, ...], str]:
+def _signs(symbol: sp.Expr, domain: Domain | None, first: int) -> tuple[Zeros, str]:
     """The zeros on the spectrum, and a place where the symbol is not >= 0, in words."""
     marks = sorted(_landmarks(symbol))
     if isinstance(domain, Circle | Sphere):
         # The sign is constant between landmarks, so the degrees next to them are enough.
-        unit = sp.Rational(eigenvalue(domain, 1).evalf(60)) if isinstance(domain, Circle) else 1
+        period = period_of(domain)
+        unit = sp.Rational(eigenvalue(period, 1).evalf(60)) if period else 1
         near = {math.isqrt(int(mark / unit)) + i for mark in marks for i in (-1, 0, 1, 2)}
         degrees = [n for n in sorted(near | {first, first + 1}) if n >= first]
-        places = {sp.Integer(n): (eigenvalue(domain, n), f"on the harmonics of degree {n}") for n in degrees}
+        places = {sp.Integer(n): (eigenvalue(period, n), f"on the harmonics of degree {n}") for n in degrees}
         zeros = []
     else:
         ends = [sp.S.Zero, *marks, 2 * max(marks, default=sp.S.One)]

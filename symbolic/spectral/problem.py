@@ -8,11 +8,11 @@ from typing import Any
 
 import sympy as sp
 
-from ..domains import Domain, Sphere
+from ..domains import Circle, Domain, Sphere
 from ..errors import NoKernelError
 from ..symbols import Values, parameters_of, s
 from ..text import to_text
-from .positivity import require_positive
+from .positivity import Zeros, require_positive
 from .symbol import Sampled, sampled
 
 
@@ -23,7 +23,7 @@ class Problem:
     symbol: sp.Expr
     domain: Domain
     values: Values
-    zeros: tuple[sp.Rational, ...]
+    zeros: Zeros
     notes: tuple[str, ...]
 
     @property
@@ -75,13 +75,15 @@ def posed(
     def is_bounded(values: Values) -> bool:
         return sampled(symbol.xreplace(values)).growth > d
 
-    def is_best(values: Values) -> bool:
-        return is_bounded(values) and (prefer is None or prefer(sampled(symbol.xreplace(values))))
+    def is_usable(values: Values, zeros: Zeros) -> bool:
+        return (isinstance(domain, Circle | Sphere) or not any(zeros)) and is_bounded(values)
 
-    varies = bool(exponents(symbol)) or not symbol.is_polynomial(s)
-    found = require_positive(symbol, domain, first, is_best if varies else lambda _: True)
-    if prefer and not is_bounded(found.values):
-        found = require_positive(symbol, domain, first, is_bounded)
+    def is_best(values: Values, zeros: Zeros) -> bool:
+        return is_usable(values, zeros) and (prefer is None or prefer(sampled(symbol.xreplace(values))))
+
+    found = require_positive(symbol, domain, first, is_best)
+    if prefer and not is_usable(found.values, found.zeros):
+        found = require_positive(symbol, domain, first, is_usable)
     if not is_bounded(found.values):
         growth = sampled(symbol.xreplace(found.values)).growth
         reason = f"L has order {growth}, which does not exceed the dimension {d}"
@@ -95,17 +97,25 @@ def posed(
             f"{reason}: the Green function is unbounded on the diagonal, and the penalty does not control "
             "the value of f at a point"
         )
-    notes = found.notes
-    order = order_in_k(symbol)
-    if exponents(symbol) and order is not None and not (order - d).is_positive:
-        notes += (
-            f"Only for {to_text(order)} > {d}; otherwise the Green function is unbounded on the diagonal.",
-        )
-    elif order is None and exponents(symbol) and math.isfinite(sampled(symbol.xreplace(found.values)).growth):
-        notes += (f"Only for parameters that give L an order above the dimension {d}.",)
-    elif order is None and any(
-        e.args[0].has(s) and not (e.args[0].is_nonnegative or e.args[0].is_nonpositive)
-        for e in symbol.atoms(sp.exp)
-    ):
-        notes += ("Only for parameters at which the symbol grows.",) * bool(found.values)
+    notes = found.notes + _conditions(symbol, domain, sampled(symbol.xreplace(found.values)))
     return Problem(symbol, domain, found.values, found.zeros, notes)
+
+
+def _conditions(symbol: sp.Expr, domain: Domain, sample: Sampled) -> tuple[str, ...]:
+    """What was assumed of the parameters, beyond a positive symbol."""
+    notes, order, d = [], order_in_k(symbol), _dimension(domain)
+    rates = (e.args[0] for e in symbol.atoms(sp.exp) if e.has(s))
+    if exponents(symbol) and order is not None and not (order - d).is_positive:
+        notes.append(
+            f"Only for {to_text(order)} > {d}; otherwise the Green function is unbounded on the diagonal."
+        )
+    elif order is None and exponents(symbol) and math.isfinite(sample.growth):
+        notes.append(f"Only for parameters that give L an order above the dimension {d}.")
+    elif any(parameters_of(rate) and not (rate.is_nonnegative or rate.is_nonpositive) for rate in rates):
+        notes.append("Only for parameters at which the symbol grows.")
+    factors = sp.Mul.make_args(sp.factor_terms(symbol.xreplace({s: sp.Dummy(positive=True)})))
+    if any(not e.is_positive and parameters_of(e, *domain.sizes) for e in factors):
+        notes.append(
+            "At parameter values that give the symbol new zeros, the null space is larger; use subs."
+        )
+    return tuple(notes)

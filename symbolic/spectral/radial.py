@@ -9,14 +9,14 @@ import sympy as sp
 from ..errors import NoKernelError, UnsupportedError
 from ..kernel import Solution
 from ..penalty import Penalty
-from ..symbols import r, s
-from ..text import to_text
+from ..symbols import r
 from .checks import check_formula, check_integral
 from .expansions import rules
 from .forms import RadialFormula, RadialIntegral, taylor
 from .hankel import Hankel
 from .problem import Problem, exponents, posed
 from .steps import radial_steps
+from .symbol import reciprocal, sampled
 from .tidying import tidied
 from .transforms import Bessel, Rule
 
@@ -28,6 +28,7 @@ Terms = tuple[tuple[Rule, sp.Expr], ...]
 def transform(spectrum: sp.Expr, d: int) -> sp.Expr | None:
     """The inverse Fourier transform on R^d of a function of s, in r; None if no rule applies. Not checked.
 
+    >>> from greenkern.symbolic.symbols import s
     >>> transform(sp.exp(-s), 2)
     exp(-r**2/4)/(4*pi)
     """
@@ -41,35 +42,28 @@ def solve_radial(penalty: Penalty) -> Solution:
     smallest = (lambda sample: sample.vanishing <= 2 * (d // 2 + 1)) if exponents(symbol) else None
     problem = posed(symbol, penalty.domain, prefer=smallest)
     degrees = _null_degrees(problem)
-    spectrum, notes = (
-        sp.powsimp(1 / symbol, combine="exp") if symbol.has(sp.exp) else 1 / symbol,
-        problem.notes,
-    )
+    spectrum, notes = reciprocal(symbol), problem.notes
     # Taylor terms of these degrees do nothing modulo the null space; left in, they could swamp the rest.
     dropped = min(degrees, problem.smoothness + 1)
-    null_power = sp.S(
-        sp.Mul(*(e for e in sp.Mul.make_args(symbol) if e.as_base_exp()[0] == s)).as_base_exp()[1]
-    )
-    is_open = degrees > 0 and bool(exponents(symbol)) and (null_power.free_symbols or not symbol.is_Mul)
-    if is_open:
-        span = (
-            f"{degrees - 1} < {to_text(null_power)} <= {degrees}" if null_power.free_symbols else "one range"
-        )
+    diverging = max(math.floor((problem.sample.vanishing - d) / 2) + 1, 0)
+    moved = {p: value * sp.Rational(101, 100) for p, value in problem.values.items()}
+    if exponents(symbol) and sampled(symbol.xreplace(moved)).vanishing != problem.sample.vanishing:
         notes += (
-            f"The null space depends on the parameters, and is given for {span}; subs derives it afresh.",
+            "The null space depends on the parameters. It is given for a symbol that vanishes as |k|^p with "
+            f"{2 * degrees - 2} < p <= {2 * degrees}; subs derives it afresh.",
         )
 
     if (terms := _terms(spectrum, d)) is not None:
-        dropped = 0 if is_open else dropped
+        dropped = 0 if exponents(symbol) else dropped
         formula = _combined(terms, d, dropped)
         form = RadialFormula(formula, d, problem.smoothness, terms, dropped)
         check = check_formula(problem, form, degrees)
     else:
-        if 2 * dropped <= problem.sample.vanishing - d:
+        if dropped < diverging:
             raise UnsupportedError(
                 "the symbol vanishes faster at 0 than it grows, and no rule gives its transform"
             )
-        integral = Hankel(spectrum, d, dropped)
+        integral = Hankel(spectrum, d, diverging if exponents(symbol) else dropped)
         form = RadialIntegral(integral.written(), d, problem.smoothness, integral=integral)
         check = check_integral(problem, integral)
         notes += (

@@ -15,6 +15,7 @@ import sympy as sp
 from flint import arb, arb_mat, ctx, fmpq
 
 from ..balls import ball
+from ..domains import Circle, Domain
 from ..errors import UnsupportedError
 from ..symbols import s
 from .chain import through_square
@@ -24,6 +25,16 @@ from .symbol import sampled
 n = sp.Dummy("n", dummy_index=12, integer=True, nonnegative=True)
 
 MOST_TERMS = 1 << 17
+
+
+def period_of(domain: Domain) -> sp.Expr:
+    """The period of a circle; 0 stands for the sphere."""
+    return domain.period if isinstance(domain, Circle) else sp.S.Zero
+
+
+def eigenvalue(period: sp.Expr, degree: sp.Expr | int) -> sp.Expr:
+    """The eigenvalue of -Laplacian on the harmonics of a degree."""
+    return (2 * sp.pi * degree / period) ** 2 if period else sp.S(degree * (degree + 1))
 
 
 @dataclass(frozen=True)
@@ -44,7 +55,7 @@ class Series:
         return 0 if self.period else 0.5
 
     def eigenvalue(self, degree: sp.Expr | int) -> sp.Expr:
-        return (2 * sp.pi * degree / self.period) ** 2 if self.period else sp.S(degree * (degree + 1))
+        return eigenvalue(self.period, degree)
 
     def mu(self, degree: sp.Expr | int) -> sp.Expr:
         """The eigenvalue of the kernel on the harmonics of a degree."""
@@ -61,7 +72,9 @@ class Series:
         constant, term = (self.mu(n) * self.projection(n, at)).as_independent(n, as_Add=False)
         ranges = [(a + 1, b - 1) for a, b in pairwise([-1, *apart, sp.oo]) if b - a > 1]
         singles = (self.mu(degree) * self.projection(degree, at) for degree in apart)
-        return sp.Add(*singles, *(constant * sp.Sum(term, (n, a, b)) for a, b in ranges))
+        return sp.Add(
+            *singles, *(constant * (sp.Sum(term, (n, a, b)) if b > a else term.subs(n, a)) for a, b in ranges)
+        )
 
     def profile(self, distance: arb, order: int = 0) -> arb:
         """A derivative with respect to r on the circle, and to the chord on the sphere."""

@@ -11,10 +11,11 @@ from .forms import PeriodicSeries, RadialFormula, RadialIntegral, ZonalSeries, t
 from .hankel import k, plane_wave_mean, shell
 from .problem import Problem, order_in_k
 from .series import n
-from .sums import Summand
+from .sums import Summand, corrections
 
 Part = Text | Equation
 
+_G = Tex("G")
 LISTED = 10  # the most null functions that are written out
 
 
@@ -23,7 +24,7 @@ def _in_k(expr: sp.Expr) -> sp.Expr:
 
 
 def _penalty(penalty: Penalty) -> Step:
-    parts: list[Part] = [Text("On {0} the penalty is", penalty.domain), Equation(Tex("J[f]"), penalty)]
+    parts: list[Part] = [Text("On {0} the penalty is", penalty.domain), Equation(Tex("J(f)"), penalty)]
     if penalty.P is not None:
         parts += [
             Text(
@@ -54,18 +55,19 @@ def _null_space(null_space: Sequence[sp.Expr], reason: Text) -> Step:
         return Step(
             "The null space", [Text("The symbol has no zero here, so only {0} has no penalty.", Tex("f = 0"))]
         )
-    basis = (
-        [Text("They are spanned by"), Equation(list(null_space))]
-        if len(null_space) <= LISTED
-        else [Text("They form a space of dimension {0}.", len(null_space))]
-    )
-    return Step("The null space", [reason, *basis, Text("The kernel matters only modulo these functions.")])
+    if len(null_space) <= LISTED:
+        basis = Text("So the null space is spanned by {0}.", list(null_space))
+    else:
+        basis = Text("So the null space has dimension {0}.", len(null_space))
+    return Step("The null space", [reason, basis, Text("The kernel matters only modulo these functions.")])
 
 
 def _checked(check: str, diagonal: sp.Expr | None, at: Tex) -> list[Step]:
-    parts: list[Part] = [Text("The kernel was checked {0}.", check)]
+    parts: list[Part] = [
+        Text("It was checked {0}." if diagonal is not None else "The kernel was checked {0}.", check)
+    ]
     if diagonal is not None:
-        parts = [Text("On the diagonal it has the limit"), Equation(at, diagonal), *parts]
+        parts = [Text("On the diagonal the kernel has the limit"), Equation(at, diagonal), *parts]
     return [Step("The check", parts)]
 
 
@@ -88,27 +90,25 @@ def radial_steps(
         _bounded(problem),
     ]
     degree = max((sp.total_degree(p, *penalty.domain.coordinates) for p in null_space[-1:]), default=0)
-    free = Text(
-        "The symbol vanishes at {0} alone, and the polynomials up to degree {1} have no penalty.",
-        Equation(k, 0),
-        degree,
-    )
+    which = "the polynomials up to degree {1}" if degree else "the constants"
+    free = Text(f"The symbol vanishes at {{0}} alone, which leaves {which} free.", Equation(k, 0), degree)
     weight = shell(d) * sp.powsimp(k ** (d - 1) * plane_wave_mean(d, k * r))
+    folding = (
+        "Averaging over directions" if d > 1 else "The symbol is even, so joining positive and negative waves"
+    )
     inverse = [
         Text(
-            "The equation {0} says that {1} has the Fourier transform {2}. Averaging over directions leaves one "
-            "integral in which {3} is the distance between the two points:",
-            Tex(r"LG = \delta"), Tex("G"), Tex(r"1/\sigma"), r,
+            "The equation {0} says that the Fourier transform of {1} is {2}.",
+            Tex(r"LG = \delta"),
+            _G,
+            Tex(r"1/\sigma"),
         ),
+        Text(folding + " leaves an integral in which {0} is the distance between the two points:", r),
         Equation(Tex("G({0})", r), Tex(r"\int_0^\infty {0}\,\frac{d{1}}{\sigma({1})}", weight, k)),
-    ]  # fmt: skip
-    if null_space:
-        inverse.append(
-            Text(
-                "Where it diverges at {0} its finite part is meant; any other choice adds null functions.",
-                Equation(k, 0),
-            )
-        )
+    ]
+    if null_space and problem.sample.vanishing >= d:
+        finite = "It diverges at {0}, and its finite part is meant. Any other choice adds null functions."
+        inverse.append(Text(finite, Equation(k, 0)))
     steps = [
         _penalty(penalty),
         Step("The symbol", symbol),
@@ -129,6 +129,11 @@ def _pair(spectrum: sp.Expr, kernel: sp.Expr) -> Equation:
 
 def _by_rules(form: RadialFormula) -> list[Step]:
     d, terms, parts = form.dimension, form.terms, []
+    result = Equation(Tex("G({0})", r), form.formula)
+    idle = sp.Add(*(taylor(terms, d, j) * r ** (2 * j) for j in range(form.dropped)))
+    if len(terms) == 1 and idle == 0:
+        opening = f"In dimension {{0}}, the transform rule for {terms[0][0].name} gives"
+        return [Step("The kernel", [Text(opening, d), result])]
     if len(terms) > 1:
         split = sp.Add(*(c * _in_k(rule.spectrum) for rule, c in terms), evaluate=False)
         parts += [
@@ -136,18 +141,17 @@ def _by_rules(form: RadialFormula) -> list[Step]:
             Equation(Tex(r"\frac{ 1}{\sigma}"), split),
         ]
     for name in dict.fromkeys(rule.name for rule, _ in terms):
-        parts.append(Text(f"In dimension {{0}}, the rule for {name} gives", d))
+        parts.append(Text(f"By the rule for {name}, the inverse transform in dimension {{0}} takes", d))
         parts += [_pair(_in_k(rule.spectrum), rule.kernel(d)) for rule, _ in terms if rule.name == name]
-    result: list[Part] = [Text("The transform is linear, so")]
-    idle = sp.Add(*(taylor(terms, d, j) * r ** (2 * j) for j in range(form.dropped)))
+    closing: list[Part] = [Text("The transform is linear, so")]
     if idle != 0:
-        result = [
-            Text("The transform is linear. The Taylor series of the sum starts with"),
+        start = "tends to" if form.dropped == 1 else "has the Taylor polynomial"
+        closing = [
+            Text(f"The transform is linear. At {{0}} the result {start}", Equation(r, 0)),
             Equation(idle),
-            Text("which does nothing modulo the null space. Without it,"),
+            Text("which does nothing modulo the null space. Taking it away leaves"),
         ]
-    result.append(Equation(Tex("G({0})", r), form.formula))
-    return [Step("The transform", parts), Step("The kernel", result)]
+    return [Step("The transform", parts), Step("The kernel", [*closing, result])]
 
 
 def series_steps(
@@ -198,6 +202,11 @@ def series_steps(
     if not terms:
         expansion.append(Text("None of the summation rules applies, so this series is the kernel."))
         return [*steps, Step("The kernel", expansion), *_checked(check, None, origin)]
+    steps.append(Step("The series", expansion))
+    result, ending = Equation(Tex("G({0})", at), form.expr), _checked(check, form.diagonal, origin)
+    amends = corrections(series, terms)
+    if len(terms) == 1 and not amends:
+        return [*steps, Step("The kernel", [Text(f"By {terms[0][1].name}, its sum is"), result]), *ending]
     spectra = [term.spectrum.xreplace({s: eigenvalue}) for _, term in terms]
     summed: list[Part] = []
     if len(terms) > 1:
@@ -206,14 +215,20 @@ def series_steps(
             Text("The coefficients split into simple terms:"),
             Equation(Tex(r"\frac{ 1}{\sigma_{0}}", n), split),
         ]
-    summed.append(Text("Summed over every degree at which they are finite, such coefficients give"))
-    summed += [_pair(e, term.kernel) for (_, term), e in zip(terms, spectra, strict=True)]
-    joined = "Adding these, with the degrees that were set apart put right," if series.fixed else "Therefore"
-    kernel = Step("The kernel", [Text(joined), Equation(Tex("G({0})", at), form.expr)])
-    return [
-        *steps,
-        Step("The series", expansion),
-        Step("Its sum", summed),
-        kernel,
-        *_checked(check, form.diagonal, origin),
-    ]
+    for name in dict.fromkeys(term.name for _, term in terms):
+        summed.append(Text(f"By {name}, summing over every degree at which the coefficient is finite takes"))
+        summed += [
+            _pair(e, term.kernel) for (_, term), e in zip(terms, spectra, strict=True) if term.name == name
+        ]
+    closing: list[Part] = [Text("Summation is linear, so"), result]
+    if amends:
+        closing = [
+            Text(
+                "At {0} these sums hold terms that the kernel does not. To correct them we add",
+                Equation(n, list(amends)),
+            ),
+            Equation(sp.Add(*(c * series.projection(degree, at) for degree, c in amends.items()))),
+            Text("and obtain"),
+            result,
+        ]
+    return [*steps, Step("Its sum", summed), Step("The kernel", closing), *ending]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from ..symbols import r, s, t
-from .expansions import Shape, shapes
+from .expansions import Shape, shapes, square_root
 from .series import Series
 from .transforms import HALF
 
@@ -16,6 +16,7 @@ class Summand(NamedTuple):
     `diagonal` is the value of `kernel` at distance 0, with any multiple of log(1 - t) struck out.
     """
 
+    name: str
     spectrum: sp.Expr
     kernel: sp.Expr
     diagonal: sp.Expr
@@ -38,12 +39,20 @@ def closed_form(series: Series, terms: list[tuple[sp.Expr, Summand]]) -> tuple[s
     at, zero = (r, sp.S.Zero) if series.period else (t, sp.S.One)
     kernel = sp.Add(*(c * term.kernel for c, term in terms))
     diagonal = sp.Add(*(c * term.diagonal for c, term in terms))
-    for degree, mu in series.fixed:
-        eigenvalue = {s: series.eigenvalue(degree)}
-        excess = sp.Add(*(c * term.spectrum.xreplace(eigenvalue) for c, term in terms if term.pole != degree))
-        kernel += (mu - excess) * series.projection(degree, at)
-        diagonal += (mu - excess) * series.projection(degree, zero)
+    for degree, c in corrections(series, terms).items():
+        kernel += c * series.projection(degree, at)
+        diagonal += c * series.projection(degree, zero)
     return kernel, diagonal
+
+
+def corrections(series: Series, terms: list[tuple[sp.Expr, Summand]]) -> dict[int, sp.Expr]:
+    """What the eigenvalues of the summands lack, at the degrees where the series has a value of its own."""
+    found = {}
+    for degree, mu in series.fixed:
+        at = {s: series.eigenvalue(degree)}
+        held = sp.Add(*(c * term.spectrum.xreplace(at) for c, term in terms if term.pole != degree))
+        found[degree] = sp.factor(mu - held)
+    return {degree: c for degree, c in found.items() if c != 0}
 
 
 def _abel(
@@ -56,22 +65,31 @@ def _abel(
     kernel = (-1) ** count * poisson.diff(rate, count)
     kernel = (sp.factor(kernel) if count > 1 else kernel).xreplace({rate: shape.rate})
     m = sp.sqrt(s + shape.shift)
-    return Summand(m ** (-2 * shape.power) * sp.exp(-shape.rate * m), kernel, kernel.xreplace(at))
+    return Summand(
+        "the generating function of the harmonics",
+        m ** (-2 * shape.power) * sp.exp(-shape.rate * m),
+        kernel,
+        kernel.xreplace(at),
+    )
 
 
 def _on_circle(shape: Shape, period: sp.Expr) -> Summand | None:
     w, b = 2 * sp.pi / period, sp.Dummy(positive=True)
-    if shape.shift != 0:
-        return None
     if shape.rate != 0:
-        return _abel(
-            shape, sp.sinh(w * b) / (period * (sp.cosh(w * b) - sp.cos(w * r))), b, {r: sp.S.Zero}, 0
-        )
-    order, wave = 2 * shape.power, sp.exp(sp.I * w * r)
-    if (order - 1).is_nonpositive:
+        poisson = sp.sinh(w * b) / (period * (sp.cosh(w * b) - sp.cos(w * r)))
+        return _abel(shape, poisson, b, {r: sp.S.Zero}, 0) if shape.shift == 0 else None
+    spectrum, order = (s + shape.shift) ** -shape.power, 2 * shape.power
+    if shape.shift == 0 and not order.is_odd and not (order - 1).is_nonpositive:  # Hurwitz's formula
+        both = sp.zeta(1 - order, r / period) + sp.zeta(1 - order, 1 - r / period)
+        kernel = period ** (order - 1) * both / (2 * sp.gamma(order) * sp.cos(sp.pi * shape.power))
+        return Summand("Hurwitz's formula", spectrum, kernel, 2 * sp.zeta(order) / (period * w**order), 0)
+    if not (shape.power.is_Integer and shape.power > 0) or (sp.sqrt(-shape.shift) / w).is_integer:
         return None
-    both = sp.polylog(order, wave) + sp.polylog(order, 1 / wave)
-    return Summand(s**-shape.power, both / (period * w**order), 2 * sp.zeta(order) / (period * w**order), 0)
+    kernel = sp.cosh(b * (r - period / 2)) / (2 * b * sp.sinh(b * period / 2))
+    for j in range(1, shape.power):
+        kernel = -kernel.diff(b) / (2 * j * b)
+    kernel = kernel.xreplace({b: square_root(shape.shift)})
+    return Summand("the Fourier series of cosh", spectrum, kernel, kernel.xreplace({r: sp.S.Zero}))
 
 
 def _on_sphere(shape: Shape) -> Summand | None:
@@ -90,7 +108,7 @@ def _on_sphere(shape: Shape) -> Summand | None:
     # Legendre's function of degree mu - 1/2, at -t.
     kernel = sp.hyper([HALF + mu, HALF - mu], [1], (1 + t) / 2) / (4 * sp.cos(sp.pi * mu))
     finite = -(2 * sp.EulerGamma + sp.digamma(HALF + mu) + sp.digamma(HALF - mu)) / (4 * sp.pi)
-    return Summand(spectrum, kernel, finite)
+    return Summand("Dougall's expansion", spectrum, kernel, finite)
 
 
 def _resonant(spectrum: sp.Expr, l: int) -> Summand:
@@ -101,7 +119,9 @@ def _resonant(spectrum: sp.Expr, l: int) -> Summand:
     lower = sum(sp.Rational(4 * n + 2, (n - l) * (n + l + 1)) * sp.legendre(n, t) for n in range(l))
     regular = sp.expand(lower + own * sp.legendre(l, t)) / (4 * sp.pi)
     singular = -sp.legendre(l, t) * sp.log((1 - t) / 2) / (4 * sp.pi)
-    return Summand(spectrum, singular + regular, regular.xreplace({t: 1}), l)
+    return Summand(
+        "the Legendre series of the logarithm", spectrum, singular + regular, regular.xreplace({t: 1}), l
+    )
 
 
 def _iterated(spectrum: sp.Expr, power: sp.Expr) -> Summand:
@@ -111,4 +131,10 @@ def _iterated(spectrum: sp.Expr, power: sp.Expr) -> Summand:
     if power == 3:
         kernel = sp.log(near) * sp.polylog(2, near) - 2 * sp.polylog(3, near) - kernel + 2 * zeta - 1
         diagonal = 2 * zeta - 2
-    return Summand(spectrum, kernel / (4 * sp.pi), diagonal / (4 * sp.pi), 0)
+    return Summand(
+        "repeated integration of Legendre's equation",
+        spectrum,
+        kernel / (4 * sp.pi),
+        diagonal / (4 * sp.pi),
+        0,
+    )

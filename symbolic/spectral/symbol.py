@@ -110,4 +110,8 @@ class Sampled:
         return 2.0**first, 2.0 ** (max(first, last) + 1)
 
 
+def reciprocal(symbol: sp.Expr) -> sp.Expr:
+    return sp.powsimp(1 / symbol, combine="exp") if symbol.has(sp.exp) else 1 / symbol
+
+
 sampled = lru_cache(maxsize=256)(Sampled)

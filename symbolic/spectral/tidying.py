@@ -1,5 +1,7 @@
 """Sums of special functions, written as a textbook would."""
 
+from itertools import combinations
+
 import sympy as sp
 
 from ..roots import Root
@@ -19,11 +21,22 @@ def tidied(expr: sp.Expr) -> sp.Expr:
         if sp.count_ops(plain) < 120:
             ways.insert(0, sp.factor(plain))
     back = {name: e for e, name in hidden.items()}
-    found = [_signed(way.xreplace(back).replace(lambda e: e.is_Add, _joined_logarithms)) for way in ways]
+    ways = [way.replace(lambda e: e.is_Mul, _joined_squares).xreplace(back) for way in ways]
+    found = [_signed(way.replace(lambda e: e.is_Add, _joined_logarithms)) for way in ways]
     least = min(map(sp.count_ops, found))
     return next(
         way for way in found if sp.count_ops(way) <= least + 2
     )  # one fraction is worth a little length
+
+
+def _joined_squares(product: sp.Expr) -> sp.Expr:
+    """(a - b)(a + b) as a^2 - b^2."""
+    for u, v in combinations(product.args, 2):
+        (a, power), (b, other) = u.as_base_exp(), v.as_base_exp()
+        if power == other and a.is_Add and b.is_Add and len((joined := sp.expand(a * b)).args) == 2:
+            rest = sp.Mul(*(e for e in product.args if e not in (u, v)))
+            return (_joined_squares(rest) if rest.is_Mul else rest) * joined**power
+    return product
 
 
 def _joined_logarithms(total: sp.Expr) -> sp.Expr:

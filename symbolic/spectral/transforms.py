@@ -221,6 +221,12 @@ class Poisson(Rule):
         if d == 2 * self.m == 1:
             return -sp.log(1 + (r / self.b) ** 2) / (2 * sp.pi)
         general = Macdonald(self.m - HALF / 2, self.b, HALF).kernel(d)
+        power, angle = d - 2 * self.m - d // 2, sp.atan(r / self.b)
+        if d == 3 and power == 0:
+            return angle / (2 * sp.pi**2 * r)
+        if general is not None and general.has(sp.hyper) and d in (1, 3):  # a Laplace transform of cos or sin
+            wave = sp.cos(power * angle) if d == 1 else sp.sin(power * angle) / r
+            return shell(d) * sp.gamma(power) * wave / (self.b**2 + r**2) ** (power / 2)
         return None if general is None else sp.sqrt(2 * self.b / sp.pi) * general
 
     def finite_part(self, d: int) -> sp.Expr:

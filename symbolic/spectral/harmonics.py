@@ -1,0 +1,55 @@
+"""The eigenfunctions of the Laplacian on a circle and on the sphere."""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+
+import sympy as sp
+from flint import arb
+
+from ..balls import ball
+from ..domains import Circle, Domain
+from ..symbols import x
+from .quadrature import integrate, nodes
+
+
+def harmonics(domain: Domain, degree: int) -> list[sp.Expr]:
+    """An orthogonal basis of the real harmonics of one degree; on the sphere, as polynomials in x1, x2, x3."""
+    if isinstance(domain, Circle):
+        angle = 2 * sp.pi * degree * x / domain.period
+        return [sp.cos(angle), sp.sin(angle)] if degree else [sp.S.One]
+    x1, x2, x3 = domain.coordinates
+    found = []
+    for m in range(degree, -1, -1):
+        height = sp.legendre_poly(degree, x3, polys=True).diff((x3, m)).clear_denoms(convert=True)[1]
+        around = sp.expand((x1 + sp.I * x2) ** m).as_real_imag()
+        found += [
+            part.as_content_primitive()[1] * height.primitive()[1].as_expr() for part in around if part != 0
+        ]
+    return found
+
+
+def harmonic_coefficients(
+    profile: Callable[[arb], arb],
+    period: sp.Expr,
+    degrees: Iterable[int],
+    sharpness: float = 1,
+    bits: int = 36,
+) -> list[arb]:
+    """The eigenvalues of an isotropic kernel, by quadrature in the logarithm of the angle.
+
+    `period` is 0 for the sphere. The kernel has no features at angles below 1 / `sharpness`.
+    """
+    length = ball(period).real
+
+    @cache
+    def weighted(a: float, b: float) -> list[tuple[arb, arb]]:
+        angles = [arb.pi() * u.exp() for u in nodes(a, b, bits)]
+        if period:
+            return [(u, u * length / arb.pi() * profile(u * length / (2 * arb.pi()))) for u in angles]
+        return [(u, 2 * arb.pi() * u * u.sin() * profile(2 * (u / 2).sin())) for u in angles]
+
+    def values(n: int, a: float, b: float) -> list[arb]:
+        return [w * ((n * u).cos() if period else u.cos().legendre_p(n)) for u, w in weighted(a, b)]
+
+    return [integrate(partial(values, n), bits, (-math.log(sharpness), 0), end=0).value for n in degrees]
