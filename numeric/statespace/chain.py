@@ -13,10 +13,10 @@ from . import Declined, sweeps
 from .model import Model
 from .transitions import BLOCK
 
-MAX_CONDITION = 1e12  # of the normal equations for theta; its square root multiplies the rounding
+MAX_CONDITION = 1e11  # of the normal equations for theta; its square root multiplies the rounding
 MAX_CANCELLATION = 1e6  # by negative squares
 MOST_KEPT = 2**21  # entries of Phi; beyond that, computing them again costs less than fresh memory
-NOTHING = np.empty(0)
+NOTHING, NO_MEANS = np.empty(0), np.empty((0, 0))
 
 
 class Chain:
@@ -146,28 +146,40 @@ class Posterior:
 
     def _carry(
         self, moves: Array, first: int, y: Array, load: Array, mean: Array, innovations: Array,
-        means: Array = NOTHING[:, None],
+        means: Array = NO_MEANS,
     ) -> float:  # fmt: skip
         return sweeps.filter_means(
             self.chain.dims, moves, first, self.noise, self.L, self.D, y, load, mean, innovations, means
         )
 
-    def _smooth(self, y: Array, load: Array, start: Array) -> Smoothed:
-        """The posterior mean for a given start. `y` is used up."""
-        states, adjoints, mean = np.empty(self.D.shape), np.empty(self.D.shape), start.copy()
-        for first in range(0, len(y), BLOCK):
-            self._carry(self.chain.moves(first, parts=1), first, y, load, mean, y, states)
-        sweeps.smooth_means(self.chain.dims, self.V, self.L, self.D, self.noise, load, y, states, adjoints)
-        return Smoothed(y, states, adjoints, float(start[-1]))
+    def _forward(
+        self, y: Array, load: Array, start: Array, innovations: Array, means: Array = NO_MEANS
+    ) -> None:
+        mean = start.copy()
+        for first in range(0, len(innovations), BLOCK):
+            self._carry(self.chain.moves(first, parts=1), first, y, load, mean, innovations, means)
+
+    def _backward(self, innovations: Array, load: Array, means: Array, intercept: float) -> Smoothed:
+        """The innovations and means are used up."""
+        adjoints = np.empty(means.shape)
+        sweeps.smooth_means(
+            self.chain.dims, self.V, self.L, self.D, self.noise, load, innovations, means, adjoints
+        )
+        return Smoothed(innovations, means, adjoints, float(intercept))
+
+    def _regression(self, innovations: Array, load: Array) -> Array:
+        return sweeps.products(self.D, self.noise, load, self.columns, innovations[None])[0]
 
     def mean(self, y: Array, load: Array | None) -> Smoothed:
         y, load = self.chain.spread(y), NOTHING if load is None else self.chain.spread(load)
-        innovations, mean = np.empty(self.columns.shape[1]), np.zeros_like(self.starts[0])
-        for first in range(0, len(innovations), BLOCK):
-            self._carry(self.chain.moves(first, parts=1), first, y, load, mean, innovations)
-        theta = -sweeps.products(self.D, self.noise, load, self.columns, innovations[None])[0]
-        del innovations
-        smoothed = self._smooth(y, load, theta @ self.starts)
+        head, means = np.empty(self.columns.shape[1]), np.empty(self.D.shape)
+        self._forward(y, load, np.zeros_like(self.starts[0]), head)
+        start = -self._regression(head, load) @ self.starts
+        self._forward(y, load, start, y, means)
+        # Rounding in the start, divided by a tiny noise, would spoil T' beta = 0.
+        y[: len(head)] -= np.dot(self._regression(y, load), self.columns, out=head)
+        del head
+        smoothed = self._backward(y, load, means, start[-1])
         if not np.isfinite(smoothed.beta[0]):  # any NaN in a sweep ends up here
             raise Declined("a value is fixed twice, or the variances are beyond the range of floats")
         return smoothed
@@ -190,5 +202,7 @@ class Posterior:
                 chain.moves(first), first, self.noise, self.V, self.L, self.D, self.inverses, C, order, out
             )
         for start in self.starts:
-            out += self._smooth(np.zeros(chain.size), NOTHING, start).states[:, order] ** 2
+            innovations, means = np.empty(chain.size), np.empty(self.D.shape)
+            self._forward(NOTHING, NOTHING, start, innovations, means)
+            out += self._backward(innovations, NOTHING, means, start[-1]).states[:, order] ** 2
         return np.maximum(out[chain.rows], 0)
