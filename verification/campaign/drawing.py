@@ -16,7 +16,7 @@ from hypothesis.database import InMemoryExampleDatabase
 from ..case import FAMILIES, Case
 from ..strategies import cases
 
-ATTEMPTS = 150  # cases that one shrinking may try
+ATTEMPTS = 200  # cases that one shrinking may try
 
 
 class StillFails(Exception):

@@ -12,7 +12,7 @@ from ..case import FAMILIES, Case, Recipe
 from .choices import among, coefficients, combination, fractions, nonzero, one_in, power, product, rates
 from .domains import constraints, domains, places, plus_terms
 from .operators import components, orders, symbols
-from .samples import data_on
+from .samples import designs
 
 Drawn = tuple[dict[str, Any], int]
 scales = fractions("1 1/2 2 1/3 3/2 1/5")
@@ -186,5 +186,5 @@ def kernels(*families: str) -> st.SearchStrategy[Kernel]:
 @st.composite
 def cases(draw: st.DrawFn, *families: str) -> Case:
     """A recipe with data for it. Nothing is derived while drawing, so a failure to derive is a finding."""
-    recipe, free = draw(_bounded_recipes(families))
-    return Case(recipe, draw(data_on(parse_domain(recipe.arguments["on"]), free)))
+    design, (recipe, free) = draw(designs), draw(_bounded_recipes(families))
+    return Case(recipe, design.on(parse_domain(recipe.arguments["on"]), free))

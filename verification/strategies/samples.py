@@ -2,6 +2,8 @@
 
 import math
 import random
+from dataclasses import dataclass
+from operator import add
 
 from hypothesis import strategies as st
 
@@ -9,8 +11,9 @@ from ...symbolic import Kernel
 from ...symbolic.domains import Circle, Domain, Interval, Sphere
 from ..case import Data
 from ..losses import LABELLED, LOSSES
-from .choices import among, one_in
+from .choices import among
 
+NUMBERS = 1024  # of points, for each row
 SPAN = 4.0  # the length of the stretch that data cover along an unbounded direction
 
 
@@ -37,45 +40,67 @@ def numbered_point(domain: Domain, number: int) -> list[float]:
     return placed(domain, [round(low + (high - low) * share, digits) for share in shares])
 
 
+@dataclass(frozen=True)
+class Design:
+    """The choices behind a data set, made before its domain is known so that the two shrink separately."""
+
+    rows: list[tuple[int, int]]  # a point's number, and the noise there in hundredths
+    end: int | None  # which end of an interval is among the points
+    gap: float | None  # between the first point and a twin, as a share of the window
+    waves: int
+    roughness: float
+    unit: float
+    offset: float
+    loss: str
+    lam: float | None
+    epsilon: float | None
+    quantile: float
+    seed: int
+
+    def on(self, domain: Domain, free: int) -> Data:
+        """Data that determine a null space of up to `free` dimensions."""
+        (low, high), source = window(domain), random.Random(self.seed)
+        rows = [*self.rows, *((self.seed, source.randint(-100, 100)) for _ in range(free))]
+        X = [numbered_point(domain, NUMBERS * i + number) for i, (number, _) in enumerate(rows)]
+        if self.end is not None and isinstance(domain, Interval) and domain.ends:
+            end = domain.ends[self.end]  # the float nearest to one such as pi may lie outside
+            X.append([float(end) if end.is_Rational else math.nextafter(float(end), (low + high) / 2)])
+        if self.gap is not None:
+            X.append(placed(domain, [X[0][0] + self.gap * (high - low), *X[0][1:]]) if self.gap else X[0])
+        noise = [*(e for _, e in rows), 50, -70]
+        y = [
+            math.sin(self.waves * (p[0] - low) / (high - low)) + self.roughness * e / 100
+            for p, e in zip(X, noise, strict=False)
+        ]
+        unit = 1 if self.loss in LABELLED else self.unit
+        if self.loss in LABELLED:
+            y = [1.0, -1.0, *(1.0 if value >= 0 else -1.0 for value in y[2:])]
+        else:
+            y = [float(f"{unit * round(value + self.offset, 3):.6g}") for value in y]
+        if self.loss == "logistic":  # it has no minimiser if a free function separates the classes
+            X, y = X + X[:free], y + [-label for label in y[:free]]
+        return Data(X, y, self.loss, self.lam, self.epsilon and unit * self.epsilon, self.quantile, self.seed)
+
+
+rows = st.tuples(st.integers(0, NUMBERS - 1), st.integers(-100, 100))
+designs = st.builds(
+    Design,
+    # One list would most often be as short as it may be.
+    rows=st.builds(add, st.lists(rows, min_size=2, max_size=7), st.lists(rows, max_size=7)),
+    end=among(*[None] * 8, 0, -1),
+    gap=among(*[None] * 28, 0, 0, 0, 1e-3, 1e-4, 1e-6, 1e-8),
+    waves=st.integers(0, 8),
+    roughness=among(1, 0.3, 0.3, 0.1),
+    unit=among(1, 1, 1, 1, 1, 100, 0.01),
+    offset=among(0, 0, 0, 0, 0, 1, 30),
+    loss=among(*LOSSES[:2], *LOSSES[:2], *LOSSES),
+    lam=among(*[None] * 14, 0.1, 0.01, 1.0, 0.001, 1e-4, 1e-5, 10.0),
+    epsilon=among(*[None] * 10, 0.1, 0.05, 0.2, 0.5, 0.01),
+    quantile=among(0.5, 0.3, 0.9, 0.15),
+    seed=st.integers(0, 999),
+)
+
+
 def datasets(kernel: Kernel) -> st.SearchStrategy[Data]:
     """Data on the kernel's domain that determine its null space, with a loss and its parameters."""
-    return data_on(kernel.domain, len(kernel.null_space))
-
-
-@st.composite
-def data_on(draw: st.DrawFn, domain: Domain, free: int) -> Data:
-    """Data that determine a null space of up to `free` dimensions."""
-    low, high = window(domain)
-    n = free + 2 + draw(st.integers(0, 9))
-    numbers = draw(st.lists(st.integers(0, 4095), min_size=n, max_size=n))
-    X = [numbered_point(domain, 4096 * i + number) for i, number in enumerate(numbers)]
-    if isinstance(domain, Interval) and domain.ends and draw(one_in(5)):
-        # The float nearest to an end such as pi may lie outside.
-        X.append(
-            [float(end) if (end := draw(among(*domain.ends))).is_Rational else math.nextafter(float(end), 0)]
-        )
-    if draw(one_in(5)):
-        gap = (high - low) * draw(among(0, 0, 0, 1e-3, 1e-4, 1e-6, 1e-8))
-        X.append(placed(domain, [X[0][0] + gap, *X[0][1:]]) if gap else X[0])
-    noise = draw(st.lists(st.integers(-100, 100), min_size=len(X), max_size=len(X)))
-    waves, rough = draw(st.integers(0, 8)), draw(among(1, 0.3, 0.3, 0.1))
-    y = [
-        math.sin(waves * (p[0] - low) / (high - low)) + rough * e / 100 for p, e in zip(X, noise, strict=True)
-    ]
-    unit, offset = draw(among(1, 1, 1, 1, 1, 100, 0.01)), draw(among(0, 0, 0, 0, 0, 1, 30))
-    loss = draw(among(*LOSSES[:2], *LOSSES[:2], *LOSSES))
-    if loss not in LABELLED:
-        y = [float(f"{unit * round(value + offset, 3):.6g}") for value in y]
-    else:
-        y, unit = [1.0, -1.0, *(1.0 if value >= 0 else -1.0 for value in y[2:])], 1
-    if loss == "logistic":  # it has no minimiser if a free function separates the classes
-        X, y = X + X[:free], y + [-label for label in y[:free]]
-    return Data(
-        X,
-        y,
-        loss,
-        lam=draw(among(0.1, 0.01, 1.0, 0.001, 1e-4, 1e-5, 10.0)) if draw(one_in(3)) else None,
-        epsilon=unit * draw(among(0.1, 0.05, 0.2, 0.5, 0.01)) if draw(one_in(3)) else None,
-        quantile=draw(among(0.5, 0.3, 0.9, 0.15)) if loss == "quantile" else 0.5,
-        seed=draw(st.integers(0, 999)),
-    )
+    return designs.map(lambda design: design.on(kernel.domain, len(kernel.null_space)))
