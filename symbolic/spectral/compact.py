@@ -12,7 +12,7 @@ from ..symbols import generic_values, r, s, t
 from .checks import check_series
 from .forms import PeriodicSeries, ZonalSeries
 from .harmonics import harmonics
-from .problem import posed
+from .problem import Problem, posed
 from .series import Series, period_of
 from .steps import series_steps
 from .sums import closed_form, summands
@@ -53,16 +53,24 @@ def series_of(penalty: Penalty, zeros: tuple[sp.Rational, ...]) -> tuple[Series,
     return Series(reciprocal(symbol), period_of(domain), tuple(sorted(fixed.items()))), null
 
 
+def _posed(penalty: Penalty) -> Problem:
+    return posed(penalty.symbol, penalty.domain, first=int(mean_terms(penalty) != (False, 0)))
+
+
+def spectrum_of(penalty: Penalty) -> Series:
+    """The series of any diagonal penalty, differential or not."""
+    return series_of(penalty, _posed(penalty).zeros)[0]
+
+
 def solve_compact(penalty: Penalty) -> Solution:
-    domain, symbol = penalty.domain, penalty.symbol
-    problem = posed(symbol, domain, first=int(mean_terms(penalty) != (False, 0)))
+    domain, problem = penalty.domain, _posed(penalty)
     problem = replace(problem, values=generic_values(penalty.parameters) | problem.values)
     series, null = series_of(penalty, problem.zeros)
     if any(series.mu(degree).has(sp.nan, sp.zoo) for degree in range(3)):
         raise UnsupportedError("the symbol is undefined at an eigenvalue of the Laplacian")
     if max(null, default=0) > MOST_NULL_DEGREE:
         raise UnsupportedError(f"the null space has harmonics past the limit of degree {MOST_NULL_DEGREE}")
-    notes, at = problem.notes, r if series.period else t
+    notes, at = problem.notes, series.variable
     if terms := summands(series):
         formula, diagonal = map(tidied, closed_form(series, terms))
     else:

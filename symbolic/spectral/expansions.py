@@ -75,12 +75,14 @@ def shapes(spectrum: sp.Expr) -> list[Shape] | None:
     found: list[Shape] = []
     terms = (spectrum,) if spectrum.is_rational_function(s) else sp.Add.make_args(_distributed(spectrum))
     for term in terms:
+        constant, term = term.as_independent(s, as_Add=False)
         if term.is_rational_function(s):
-            found += [Shape(c, shift, sp.Integer(power)) for c, shift, power in partial_fractions(term)]
-        elif (more := _transcendental(term)) is not None:
-            found += more
+            more = [Shape(c, shift, sp.Integer(power)) for c, shift, power in partial_fractions(term)]
         else:
+            more = _transcendental(term)
+        if not more:
             return None
+        found += [shape._replace(coefficient=constant * shape.coefficient) for shape in more]
     return found
 
 
@@ -140,10 +142,11 @@ def _transcendental(term: sp.Expr) -> list[Shape] | None:
     if len(shifts) != 1:
         return None
     shift, w = shifts.pop(), sp.Dummy()
+    factor, rational = rational.as_independent(s, as_Add=False)
     above, below = sp.cancel(rational.xreplace({s: w - shift})).as_numer_denom()
     if not sp.Poly(below, w).is_monomial:
         return None
-    scale, lowest = sp.exp(constant) / sp.LC(below, w), sp.degree(below, w)
+    scale, lowest = factor * sp.exp(constant) / sp.LC(below, w), sp.degree(below, w)
     return [Shape(scale * c, shift, power + lowest - i, *decay) for (i,), c in sp.Poly(above, w).terms()]
 
 

@@ -15,6 +15,7 @@ from ..roots import Root
 from ..symbols import r, s, x, y
 from .hankel import Hankel
 from .series import Series
+from .tidying import tidied
 from .transforms import Rule
 
 
@@ -83,10 +84,8 @@ def taylor(terms: tuple[tuple[Rule, sp.Expr], ...], d: int, j: int) -> sp.Expr:
     total = sp.Add(*(c * rule.taylor(d, j) for rule, c in terms))
     if sp.count_ops(total) > 150:
         return total
-    real = sp.expand_complex(total) if total.has(sp.I) else total
-    return min(
-        total, sp.factor(sp.expand(real)), key=lambda e: (e.has(sp.re, sp.im, sp.arg), sp.count_ops(e))
-    )
+    ways = (tidied(total), tidied(sp.expand(total, complex=total.has(sp.I))))
+    return min(ways, key=lambda e: (e.has(sp.re, sp.im, sp.arg), sp.count_ops(e)))
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from functools import cache, partial
+from typing import Any
 
 import sympy as sp
 from flint import arb
@@ -13,7 +14,7 @@ from ..symbols import x
 from .quadrature import integrate, nodes
 
 
-def harmonics(domain: Domain, degree: int) -> list[sp.Expr]:
+def harmonics(domain: Domain, degree: Any) -> list[sp.Expr]:
     """An orthogonal basis of the real harmonics of one degree; on the sphere, as polynomials in x1, x2, x3."""
     if isinstance(domain, Circle):
         angle = 2 * sp.pi * degree * x / domain.period
@@ -27,6 +28,21 @@ def harmonics(domain: Domain, degree: int) -> list[sp.Expr]:
             part.as_content_primitive()[1] * height.primitive()[1].as_expr() for part in around if part != 0
         ]
     return found
+
+
+def orthonormal_harmonics(domain: Domain, degree: Any) -> list[sp.Expr]:
+    """The same, with unit norm in L2."""
+    if isinstance(domain, Circle):
+        return [sp.sqrt((2 if degree else 1) / domain.period) * p for p in harmonics(domain, degree)]
+
+    def mean(powers: tuple[int, ...]) -> sp.Expr:
+        """Of a monomial over the sphere, whose powers are all even."""
+        return sp.prod(sp.factorial2(i - 1) for i in powers) / sp.factorial2(sum(powers) + 1)
+
+    squares = {p: sp.Poly(p, *domain.coordinates) ** 2 for p in harmonics(domain, degree)}
+    return [
+        p / sp.sqrt(4 * sp.pi * sum(c * mean(i) for i, c in square.terms())) for p, square in squares.items()
+    ]
 
 
 def harmonic_coefficients(

@@ -9,7 +9,7 @@ import sympy as sp
 from ..errors import NoKernelError, UnsupportedError
 from ..kernel import Solution
 from ..penalty import Penalty
-from ..symbols import r
+from ..symbols import r, s
 from .checks import check_formula, check_integral
 from .expansions import rules
 from .forms import RadialFormula, RadialIntegral, taylor
@@ -28,7 +28,6 @@ Terms = tuple[tuple[Rule, sp.Expr], ...]
 def transform(spectrum: sp.Expr, d: int) -> sp.Expr | None:
     """The inverse Fourier transform on R^d of a function of s, in r; None if no rule applies. Not checked.
 
-    >>> from greenkern.symbolic.symbols import s
     >>> transform(sp.exp(-s), 2)
     exp(-r**2/4)/(4*pi)
     """
@@ -46,6 +45,8 @@ def solve_radial(penalty: Penalty) -> Solution:
     # Taylor terms of these degrees do nothing modulo the null space; left in, they could swamp the rest.
     dropped = min(degrees, problem.smoothness + 1)
     diverging = max(math.floor((problem.sample.vanishing - d) / 2) + 1, 0)
+    if not diverging and not symbol.is_polynomial(s):
+        dropped = 0  # the transform exists, and is known in the form that decays
     moved = {p: value * sp.Rational(101, 100) for p, value in problem.values.items()}
     if exponents(symbol) and sampled(symbol.xreplace(moved)).vanishing != problem.sample.vanishing:
         notes += (

@@ -17,7 +17,7 @@ from flint import arb, arb_mat, ctx, fmpq
 from ..balls import ball
 from ..domains import Circle, Domain
 from ..errors import UnsupportedError
-from ..symbols import s
+from ..symbols import r, s, t
 from .chain import through_square
 from .quadrature import GUARD_BITS, wanted_bits
 from .symbol import sampled
@@ -48,6 +48,10 @@ class Series:
     spectrum: sp.Expr
     period: sp.Expr
     fixed: tuple[tuple[int, sp.Expr], ...] = ()
+
+    @property
+    def variable(self) -> sp.Symbol:
+        return r if self.period else t
 
     @property
     def offset(self) -> float:

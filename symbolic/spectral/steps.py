@@ -6,7 +6,7 @@ import sympy as sp
 
 from ..derivation import Equation, Step, Tex, Text
 from ..penalty import Penalty
-from ..symbols import r, s, t
+from ..symbols import r, s
 from .forms import PeriodicSeries, RadialFormula, RadialIntegral, ZonalSeries, taylor
 from .hankel import k, plane_wave_mean, shell
 from .problem import Problem, order_in_k
@@ -163,7 +163,7 @@ def series_steps(
     check: str,
 ) -> list[Step]:
     series = form.series
-    at, eigenvalue = r if series.period else t, series.eigenvalue(n)
+    at, eigenvalue = series.variable, series.eigenvalue(n)
     on = "the sine and cosine of frequency {0}" if series.period else "the spherical harmonics of degree {0}"
     symbol = [
         Text(

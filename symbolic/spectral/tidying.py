@@ -12,7 +12,11 @@ def tidied(expr: sp.Expr) -> sp.Expr:
     if expr.has(Root) or sp.count_ops(expr) > 400:
         return expr
     hidden = {e: sp.Dummy() for e in expr.atoms(sp.Function)}
-    hidden |= {e: sp.Dummy() for e in expr.atoms(sp.Pow) if not e.exp.is_Integer and e.free_symbols}
+    hidden |= {
+        e: sp.Dummy()
+        for e in expr.atoms(sp.Pow)
+        if not e.exp.is_Integer and (e.free_symbols or not (2 * e.exp).is_Integer)
+    }
     plain, names = expr.xreplace(hidden), list(hidden.values())
     ways = [sp.factor_terms(plain), plain]
     if plain.is_Add:
