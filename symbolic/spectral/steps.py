@@ -6,7 +6,7 @@ import sympy as sp
 
 from ..derivation import Equation, Step, Tex, Text
 from ..penalty import Penalty
-from ..symbols import r, s
+from ..symbols import r, s, t
 from .forms import PeriodicSeries, RadialFormula, RadialIntegral, ZonalSeries, taylor
 from .hankel import k, plane_wave_mean, shell
 from .problem import Problem, order_in_k
