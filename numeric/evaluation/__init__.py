@@ -3,6 +3,7 @@
 Importing this package, and using `gaussian` and `polynomial`, does not import SymPy.
 """
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -73,6 +74,7 @@ def gram(
     >>> gram(green("D + 1"), [0], [1], digits=40)[0, 0].str(30, radius=False)
     '0.183939720585721160797761885081'
     """
+    from ...symbolic.errors import UnsupportedError
     from .reference import ball_gram
     from .rounding import midpoints
 
@@ -85,7 +87,8 @@ def gram(
         # Between distant points all entries may be far smaller than the diagonal, which sets the error.
         sizes = [np.abs(functions.diagonal(*side)).max() ** 0.5 for side in ((X, left), (Z, right))]
         if np.abs(matrix).max() < sizes[0] * sizes[1] / 50:
-            matrix = midpoints(ball_gram(k, X, Z, left, right, 17))
+            with suppress(UnsupportedError):  # a series or an integral may not reach that far down
+                matrix = midpoints(ball_gram(k, X, Z, left, right, 17))
     if matrix.size and not np.isfinite([matrix.min(), matrix.max()]).all():
         raise InputError("the kernel's values at these points overflow float64")
     return matrix

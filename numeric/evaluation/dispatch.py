@@ -19,6 +19,7 @@ from .reference import Reference, region_of
 from .region import InputError
 from .rounding import nearest
 from .semiseparable import Generated
+from .stationary import Stationary
 
 
 def evaluator_of(kernel: Kernel) -> Evaluator:
@@ -33,10 +34,10 @@ def evaluator_of(kernel: Kernel) -> Evaluator:
 @lru_cache(maxsize=64)
 def _chosen(kernel: Kernel) -> Evaluator:
     form = kernel.form
+    if isinstance(form, Semiseparable):
+        return Stationary(kernel) if form.isotropic else Generated(kernel)
     if form.isotropic:
         return _gaussian(kernel) or Tabulated(kernel)
-    if isinstance(form, Semiseparable):
-        return Generated(kernel)
     if isinstance(form, forms.Features):
         return FeatureProduct(kernel)
     if isinstance(form, forms.TwoPoint):

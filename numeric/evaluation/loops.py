@@ -8,12 +8,11 @@ numba's cache does not notice a change in another.
 
 import math
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic
+from numba import extending, njit, types
 from numpy.typing import NDArray
 
 Array = NDArray[np.floating]
@@ -27,11 +26,14 @@ SPLIT = 1 << SPLIT_BITS  # rows of a table for each octave
 TERMS = LANES = 8  # coefficients in a row, and rows evaluated at once
 
 # Without numba's runtime, views count no references, on whose counters threads would queue.
-_jit: Any = partial(njit, cache=True, nogil=True, error_model="numpy", fastmath={"contract"}, _nrt=False)
+_jit = partial(
+    cast(Any, njit), cache=True, nogil=True, error_model="numpy", fastmath={"contract"}, _nrt=False
+)
 compiled = _jit()
 allocating = _jit(_nrt=True)
 summing = _jit(fastmath={"contract", "reassoc"})
 exact = _jit(fastmath=False)
+intrinsic: Any = extending.intrinsic
 
 
 class Recipe(NamedTuple):

@@ -74,7 +74,7 @@ class Reference(Evaluator):
         for i in np.flatnonzero(doubtful.any(axis=1)):
             point, others = X[i : i + 1], Z[doubtful[i]]
             _, row = to_accuracy(
-                lambda p=point, q=others: [arb(scale), balls(self.kernel, p, q, left, right)], 56
+                lambda p=point, q=others: (arb(scale), balls(self.kernel, p, q, left, right)), 56
             )
             values[i, doubtful[i]] = midpoints(row)[0]
         return values

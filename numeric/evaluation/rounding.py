@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from flint import acb, acb_mat, arb, arb_mat
@@ -14,9 +14,8 @@ from .region import Array
 TIGHT = 2.0**-56  # a radius that rounding would not notice
 
 
-def precisions() -> Iterator[int]:
+def precisions(bits: int = 160) -> Iterator[int]:
     """Rising precisions, for a computation that judges its own accuracy."""
-    bits = 160
     while bits <= MAX_BITS:
         yield bits
         bits *= 2
@@ -46,8 +45,10 @@ def exactly(X: Array) -> list[tuple[arb, ...]]:
 
 
 def midpoints(matrix: arb_mat | acb_mat) -> Any:
-    kind = float if isinstance(matrix, arb_mat) else complex
-    return np.array(list(map(kind, matrix.entries())), kind).reshape(matrix.nrows(), matrix.ncols())
+    kind: Any = float if isinstance(matrix, arb_mat) else complex
+    return np.array(list(map(kind, cast(Any, matrix).entries())), kind).reshape(
+        matrix.nrows(), matrix.ncols()
+    )
 
 
 def radii(matrix: arb_mat | acb_mat) -> Array:

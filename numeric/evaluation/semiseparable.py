@@ -1,17 +1,6 @@
-"""Kernels b(x) M b(z)' for x <= z, through generators that cannot cancel.
-
-The basis b may overflow, and the product may cancel to any number of digits. So the sorted points are cut
-into panels, and in ball arithmetic b is made orthonormal on all the points so far: with R_p the Cholesky
-factor of its Gram matrix up to panel p, for x in panel p and z in a later panel q,
-
-    G(x, z) = u(x) W_(p+1) ... W_(q-1) v(z)',   u = b / R_p,   W_p = R_(p-1) / R_p,   v' = R_(q-1) M b'.
-
-u and W have norm at most 1, and v has that of a column of G, so they can be rounded. Within a panel G
-itself is kept. A panel of many points is represented by Chebyshev nodes if they resolve all of these.
-"""
+"""One-dimensional Green functions from their generators: matrices, and products in linear time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -19,31 +8,10 @@ import numpy as np
 from flint import acb_mat, arb, ctx
 
 from ...symbolic.kernel import Kernel
-from . import chebyshev
 from .base import BLOCK
-from .chebyshev import FEW, MANY
+from .generators import Basis, Panel, panels
 from .reference import Reference
 from .region import Array, Order
-from .rounding import TIGHT, cholesky, midpoints, precisions, radii
-
-GROWTH = 16  # how far the branch for x <= z may rise on the other side of the diagonal
-
-
-@dataclass(frozen=True)
-class Panel:
-    """G between the nodes, and u, v and W. The first panel has no v, and the last no u."""
-
-    points: Array
-    local: Array
-    u: Any
-    v: Any
-    W: Any
-
-    def weights(self, x: Array) -> Array:
-        """The matrix from values at the nodes to values at x."""
-        if len(self.points) <= FEW:
-            return np.equal.outer(x, self.points).astype(float)
-        return chebyshev.weights(x, self.points[0], self.points[-1])
 
 
 class _Sorted:
@@ -105,64 +73,11 @@ class Generated(Reference):
 
     def _panels(self, points: Array, first: int, second: int) -> list[Panel]:
         """For derivatives of these orders in the smaller and the larger of two points."""
-        for bits in precisions():
-            with ctx.workprec(bits):
-                if panels := self._sweep(points, first, second, bits):
-                    return panels
-        raise AssertionError("precisions() ends by raising")
 
-    def _sweep(self, points: Array, first: int, second: int, bits: int) -> list[Panel] | None:
-        """The panels, or None if this precision is too low."""
-        M = self.form.matrix()
-        q = M.nrows()
-        R, blur = acb_mat(q, q), acb_mat(q, q)
-        panels, pending, largest = [], [(0, len(points))], 1e-290
-        while pending:
-            start, stop = pending.pop()
-            own, interpolated = points[start:stop], stop - start > FEW
-            if len(own) > MANY:
-                pending += reversed(chebyshev.bisect(points, start, stop))
-                continue
-            nodes = chebyshev.panel(own) if interpolated else list(map(arb, own))
-            rows = {
-                order: acb_mat([self._basis(node.man_exp(), order, bits) for node in nodes])
-                for order in {first, second}
-            }
-            B, right = rows[first], M * rows[second].transpose()
-            local, v = (B * right).real, (R * right).transpose()
-            C, V = midpoints(local), midpoints(v)
-            scale = np.abs(np.triu(C)).max()
-            if interpolated and not (
-                np.abs(C).max() <= GROWTH * scale
-                and chebyshev.resolved(np.c_[C, C.T], np.abs(C).max())
-                and chebyshev.resolved(V, max(scale, np.abs(V).max()))
-            ):
-                pending += reversed(chebyshev.bisect(points, start, stop))
-                continue
-            used = np.triu(np.ones(C.shape, bool)) | interpolated
-            largest = max(largest, scale)
-            if not (
-                radii(local)[used].max() <= TIGHT * largest
-                and radii(v).max() <= TIGHT * max(largest, np.abs(V).max())
-                and np.abs(midpoints(blur * right)).max() <= largest
-            ):
-                return None
-            U, W = np.zeros_like(V), np.zeros((q, q))
-            if pending:
-                gram = R.conjugate().transpose() * R + B.conjugate().transpose() * B
-                factor, inverse, slack = cholesky(gram, bits)
-                u, w = B * inverse, R * inverse
-                if not max(radii(u).max(), radii(w).max()) <= TIGHT:
-                    return None
-                U, W = midpoints(u), midpoints(w)
-                if interpolated and not chebyshev.resolved(U, 1.0):
-                    pending += reversed(chebyshev.bisect(points, start, stop))
-                    continue
-                R = factor
-                for k in range(q):  # what the slack adds to v
-                    blur[k, k] += slack[k].sqrt()
-            panels.append(Panel(own, np.where(used, C, 0.0), U, V, W))
-        return panels
+        def basis(order: int) -> Basis:
+            return lambda nodes: acb_mat([self._basis(node.man_exp(), order, ctx.prec) for node in nodes])
+
+        return panels(points, basis(first), self.form.matrix, basis(second))
 
 
 def _chunks(count: int, other: int) -> Iterator[slice]:
@@ -170,10 +85,10 @@ def _chunks(count: int, other: int) -> Iterator[slice]:
     return (slice(j, j + step) for j in range(0, count, step))
 
 
-def _fill_branch(out: Array, x: _Sorted, z: _Sorted, panels: list[Panel], first: bool) -> None:
+def _fill_branch(out: Array, x: _Sorted, z: _Sorted, along: list[Panel], first: bool) -> None:
     """The entries with x <= z. The `first` of the two branches may write beyond them."""
-    U = np.zeros((0, len(panels[0].W)), complex)  # u of the rows so far, carried to this panel
-    for panel in panels:
+    U = np.zeros((0, len(along[0].W)), complex)  # u of the rows so far, carried to this panel
+    for panel in along:
         (xs, rows), (zs, columns) = x.within(panel), z.within(panel)
         Tx, Tz = panel.weights(xs), panel.weights(zs)
         near, V = Tx @ panel.local, (Tz @ panel.v).conj()

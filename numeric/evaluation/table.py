@@ -74,7 +74,7 @@ class Table:
             if not self._octaves[exponent + 1022]:
                 self._octaves[exponent + 1022] = self._new_rows()
             start = 2.0 ** (exponent - 1)
-            self._cover(wanted, start, start, self._octaves[exponent + 1022], SPLIT, self._floor)
+            self._cover(wanted, start, start, int(self._octaves[exponent + 1022]), SPLIT, self._floor)
         self.arguments = (self._unit, self._top, self._octaves, self._rows)
         values = r.copy()
         look_up(values, *self.arguments)
@@ -137,7 +137,7 @@ class Table:
             parts = chebyshev.halve(parts)
         coarse = np.abs(parts[:, TERMS:]).sum(axis=1) > TOLERANCE * scale
         self._rows[row : row + count] = np.where(coarse[:, None], _GAP, parts[:, :TERMS] @ _TO_POWERS)
-        for i in np.flatnonzero(coarse):
+        for i in np.flatnonzero(coarse).tolist():
             self._store(parts[i], self._parts(row + i), SPLIT, scale)
 
     def _parts(self, row: int) -> int:

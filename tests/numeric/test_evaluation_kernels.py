@@ -88,6 +88,7 @@ KERNELS = {
         1,
     ),
     "oscillating": (lambda: green(["D^2", "2"], "[0, oo)"), line(0, 30), 1),
+    "many turns": (lambda: green("D^2 + 1"), line(0, 1e9, 60), 1),
     "bessel": (lambda: green(L="(4 - Laplacian)^3", on="R^2"), cloud(2), (0, 1)),
     "polyharmonic": (lambda: green(L="Laplacian^4", on="R^2"), cloud(2), (1, 1)),
     "wide": (lambda: kernel("1/(1 + r^2)", "R^30"), cloud(30), (1,) + (0,) * 29),
