@@ -1,9 +1,9 @@
 """A formula, say from a paper, tested as the Green function of a penalty."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
@@ -27,14 +27,14 @@ from .data import kernel_points, valuations
 from .judgement import at_values, remarked, sentence
 from .matrices import Array, ball_columns, exactly, radius, solved
 from .routes.smoother import BITS
-from .verdict import Verdict
+from .verdict import Verdict, rounded
 
 __all__ = ["Witness", "check_claimed"]
 
 VALUATIONS = 3
 ROUTE = (
     "The formula is compared with the derived Green function in ball arithmetic, modulo the null space. "
-    "The derived one is confirmed independently: "
+    "The derived one is confirmed independently. "
 )
 
 
@@ -48,9 +48,26 @@ class Witness:
     right: float
     diagnosis: str = ""
 
-    def __str__(self) -> str:
+    @property
+    def digits(self) -> int:
+        """Enough to tell the two values apart."""
         gap = abs(self.claimed - self.right) / max(abs(self.claimed), abs(self.right), 1e-300)
-        digits = min(17, 6 - math.floor(math.log10(max(gap, 1e-17))) // 2 * 2)
+        return min(17, 6 - math.floor(math.log10(max(gap, 1e-17))))
+
+    @property
+    def text(self) -> Text:
+        """The witness, to be typeset."""
+        points = [tuple(rounded(c, 10) for c in p) for p in self.points]
+        return Text(
+            "At the points {0}, with the weights {1}, the sum {2} is {3}, but the formula gives {4}.",
+            [p[0] if len(p) == 1 else sp.Tuple(*p) for p in points],
+            [rounded(w, self.digits) for w in self.weights],
+            Tex(r"\sum_{i,j} w_i w_j G(p_i, p_j)"),
+            *(rounded(value, self.digits) for value in (self.right, self.claimed)),
+        )
+
+    def __str__(self) -> str:
+        digits = self.digits
         names = [
             ", ".join(f"{c:.10g}" for c in p).join("()" if len(p) > 1 else ("", "")) for p in self.points
         ]
@@ -67,7 +84,7 @@ class Witness:
 def check_claimed(
     kernel: Kernel, claimed: Any, check: Callable[[Kernel, Kernel], Verdict], seed: int
 ) -> Verdict:
-    """Test a formula at generic parameters. `check(derived, tested)` is Theorem 3.2 with `tested` on side B."""
+    """Test a formula at generic parameters. `check(derived, tested)` has `tested` on side B."""
     formula = parse_kernel(claimed, kernel.domain)
     if unknown := [p.name for p in parameters_of(formula) if p not in kernel.parameters]:
         raise GreenkernError(f"the formula has the parameter {unknown[0]}, which the penalty has not")
@@ -84,17 +101,18 @@ def check_claimed(
             return at_values(refusal, trial.values)
         if wrong:
             return at_values(
-                _refutation(trial, trials, kernel.penalty, check(trial.derived, trial.derived)), trial.values
+                _refutation(trial, trials, kernel, check(trial.derived, trial.derived)), trial.values
             )
         verdicts.append(check(trial.derived, trial.tested))
     ranks = ("proved", "agrees", "inconclusive", "refuted")
     worst = max(verdicts, key=lambda verdict: (ranks.index(verdict.status), verdict.distance))
+    worst = replace(worst, steps=partial(_with_claim, formula, kernel, worst.steps))
     return at_values(worst, *(trial.values for trial in trials))
 
 
-def _refutation(trial: "Trial", trials: list["Trial"], penalty: Penalty, confirmation: Verdict) -> Verdict:
+def _refutation(trial: "Trial", trials: list["Trial"], kernel: Kernel, confirmation: Verdict) -> Verdict:
     witness = replace(
-        trial.witness(), diagnosis=_factor(trials) or _swapped(trial) or _broken(trial, penalty)
+        trial.witness(), diagnosis=_factor(trials) or _swapped(trial) or _broken(trial, kernel.penalty)
     )
     with ctx.workprec(BITS):
         gaps = trial.forms[0] - trial.forms[1]
@@ -108,7 +126,7 @@ def _refutation(trial: "Trial", trials: list["Trial"], penalty: Penalty, confirm
         else "The formula differs from the derived Green function.",
         detail=f"Diagnosis: {witness.diagnosis}." if witness.diagnosis else "",
         witness=witness,
-        steps=trial.steps,
+        steps=partial(_with_claim, trial.formula, kernel),
     )
     return verdict if confirmation else remarked(verdict, "But the derived one could not be confirmed.")
 
@@ -143,7 +161,7 @@ class Trial:
     @cached_property
     @ctx.workprec(BITS)
     def weights(self) -> Array:
-        """One row a point: that point, less the combination of anchors that null functions cannot tell from it."""
+        """One row a point: that point, less the combination of anchors that matches it on the null space."""
         n, null = len(self.points), self.derived.null_space
         weights = exactly(np.eye(n))
         if not null:
@@ -171,25 +189,26 @@ class Trial:
         return _differ(*self.forms)
 
     def witness(self) -> Witness:
-        """One of the rows of weights if that is enough, or else the sum of two; among the first if possible."""
+        """From one row of weights if that is enough, or else two; the earliest that serve."""
         claimed, right = self.forms
         pairs = sorted(map(tuple, np.argwhere(self.wrong)), key=lambda pair: (pair[0] != pair[1], max(pair)))
         rows = sorted(set(pairs[0]))
         w = self.weights[rows].sum(axis=0).astype(float)
         used = np.flatnonzero(np.abs(w) > 1e-30)
-        sums = (float(form[np.ix_(rows, rows)].sum()) for form in (claimed, right))
-        return Witness(tuple(map(tuple, self.points[used].tolist())), tuple(w[used].tolist()), *sums)
+        claim, truth = (float(form[np.ix_(rows, rows)].sum()) for form in (claimed, right))
+        return Witness(tuple(map(tuple, self.points[used].tolist())), tuple(w[used].tolist()), claim, truth)
 
-    def steps(self) -> list[Step]:
-        parts = [
-            Text("The formula"),
-            Equation(Tex("G"), self.formula),
-            Text("is claimed to be a Green function, on {0}, of the penalty", self.derived.domain),
-            Equation(Tex(r"\|Pf\|^2"), self.derived.penalty),
-            Text("It would then differ only by terms in the null space from"),
-            Equation(Tex("G"), self.derived.expr),
-        ]
-        return [Step("The claim", parts)]
+
+def _with_claim(formula: sp.Expr, kernel: Kernel, rest: Callable[[], Sequence[Step]] = tuple) -> list[Step]:
+    parts = [
+        Text("The formula"),
+        Equation(Tex("G"), formula),
+        Text("is claimed to be a Green function, on {0}, of the penalty", kernel.domain),
+        Equation(Tex(r"\|Pf\|^2"), kernel.penalty),
+        Text("It must then equal the derived one, but for terms in the null space:"),
+        Equation(Tex("G"), kernel.expr),
+    ]
+    return [Step("The claim", parts), *rest()]
 
 
 @ctx.workprec(BITS)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..numeric.errors import ConvergenceError
 from ..numeric.evaluation import evaluator
-from .losses import Loss
+from ..numeric.losses import spread
 from .machine import Machine, Spectrum, Task, ball_smoother
 from .matrices import Array
 from .primal import Minimiser, conditions, inverted, minimise, polish
@@ -67,10 +67,11 @@ class Reference:
 
     @cached_property
     def linearised(self) -> list[tuple[Array, Array, Array, Array]]:
-        """a, b, the pseudo-inverse and the open directions; first with the rows on a kink held, then freed."""
+        """a, b, the pseudo-inverse and the open directions, with the rows on a kink held, then freed."""
         A = self.minimiser
         sides = [A.loss.pieces(A.v, A.u + shift * CAP * A.loss.size) for shift in (-1, 1)]
         held = np.where(sides[0] % 2 == 1, sides[1], sides[0])
+        held[(sides[0] < 0) & (sides[1] > 0) & (A.loss.tube > 0)] = 0  # a narrow tube lies between
         freed = np.where(sides[0] == sides[1], sides[0], 1)
         slopes = (A.loss.equations(A.v, pieces)[:2] for pieces in (held, freed))
         return [(a, b, *inverted(conditions(A.hat, a, b))) for a, b in slopes]
@@ -98,7 +99,7 @@ class Reference:
         return float(np.nan_to_num(max(np.max(gap), np.max(defect)), nan=np.inf)) / A.loss.size
 
     def tolerance(self, in_values: float, in_multipliers: float) -> float:
-        """The distance that errors of these sizes, in each value and multiplier, and side A's own can cause."""
+        """The distance that these errors in each value and multiplier can cause, with side A's own."""
         A, rows = self.minimiser, self.rows.astype(float)
         if self.open[0].shape[1] > self.free:
             return np.inf
@@ -127,7 +128,7 @@ class Meeting:
 
 
 def meet(build: Build, task: Task, svm: Machine | None, probes: Array) -> Meeting:
-    """Compare side A with the fit of `svm`; and in high precision, if floats cannot decide or there is none."""
+    """Compare side A with the fit of `svm`; in balls, if floats cannot decide or there is none."""
     points = np.r_[probes, task.X]
 
     @cache
@@ -158,7 +159,9 @@ def meet(build: Build, task: Task, svm: Machine | None, probes: Array) -> Meetin
 
     def in_floats(A: Reference) -> float:
         largest, u = np.max(np.abs(evaluator(task.kernel).matrix(points, task.X))), np.abs(A.minimiser.u)
-        return A.tolerance(GRAM * (largest * np.sum(u) / lam + A.size) + SOLVER * spread, SOLVER * np.max(u))
+        return A.tolerance(
+            GRAM * (largest * np.sum(u) / lam + A.size) + SOLVER * spread(loss.y), SOLVER * np.max(u)
+        )
 
     def in_balls(solved: Task, *remarks: str) -> Meeting:
         smoother, start = ball_smoother(solved, solved.lam * weight), side_a(0).minimiser
@@ -169,7 +172,6 @@ def meet(build: Build, task: Task, svm: Machine | None, probes: Array) -> Meetin
 
     if svm is None:
         return in_balls(task)
-    spread = float(np.ptp(loss.y))
     try:
         fit = svm(task)
     except ConvergenceError:

@@ -56,8 +56,8 @@ def judge(
     if bound is None or bound > verdict.tolerance:
         return verdict
     proof = (
-        "In ball arithmetic, the exact minimiser over the piecewise polynomials and the exact SVM differ by at "
-        f"most {bound:.1e} of the size of y, at the data and at {len(probes)} other points."
+        "In ball arithmetic, the exact minimiser over the piecewise polynomials and the exact SVM differ "
+        f"by at most {bound:.1e} of the size of y, at the data and at {len(probes)} other points."
     )
     return remarked(replace(verdict, status="proved", bound=bound), proof)
 

@@ -17,7 +17,7 @@ Array = NDArray[Any]
 
 def matrix(array: Array) -> arb_mat:
     """A two-dimensional array of floats or balls, exactly."""
-    return arb_mat(*array.shape, array.ravel().tolist())
+    return arb_mat(array.shape[0], array.shape[1], array.ravel().tolist())
 
 
 def objects(balls: arb_mat) -> Array:

@@ -130,6 +130,38 @@ def inverted(system: Array) -> tuple[Array, Array]:
 
 
 def polish(smoother: Smoother, loss: Loss, start: Array) -> Minimiser:
+    """The exact minimiser near gamma = `start`. Its `residual` shows if that was not found."""
+    found = _newton(smoother, loss, start)
+    if np.max(found.residual) <= SINGULAR * 1e-3 * loss.size or loss.name == "logistic":
+        return found
+    walked = _newton(smoother, loss, _walk(found.hat, loss, start))
+    return min(found, walked, key=lambda minimiser: np.max(minimiser.residual))
+
+
+def _walk(hat: Array, loss: Loss, gamma: Array) -> Array:
+    """Newton steps that stop at the first kink and change one row's piece. These do not jump to and fro."""
+    rows, kinks, pieces = np.arange(len(hat)), loss.kinks(), loss.pieces(hat @ gamma, gamma - hat @ gamma)
+    for _ in range(20 + 4 * len(hat)):
+        a, b, c = loss.equations(hat @ gamma, pieces)
+        system = conditions(hat, a, b)
+        (inverse, directions), residual = inverted(system), c.astype(float) - system @ gamma
+        # Along an open direction the objective falls at a steady rate, so the next kink is the goal.
+        slide = directions @ (directions.T @ residual)
+        sliding = np.max(np.abs(slide)) > 1e-14 * np.max(np.abs(gamma))
+        step = slide if sliding else inverse @ residual
+        w, move = gamma + loss.y - 2 * hat @ gamma, step - 2 * hat @ step
+        ahead = kinks[rows, pieces + 2 + (move > 0)] - w
+        moving = np.abs(move) > SINGULAR * np.max(np.abs(move))
+        reach = np.divide(ahead, move, out=np.full(len(hat), np.inf), where=moving)
+        first = np.argmin(reach)
+        if reach[first] >= (np.inf if sliding else 1):
+            return gamma + step
+        gamma = gamma + max(reach[first], 0) * step
+        pieces[first] += 1 if move[first] > 0 else -1
+    return gamma
+
+
+def _newton(smoother: Smoother, loss: Loss, start: Array) -> Minimiser:
     """Newton's method on the optimality conditions from gamma = `start`, with residuals in high precision."""
     hat, gamma, found = smoother.hat.astype(float), exactly(start), []
     with ctx.workprec(BITS):

@@ -1,7 +1,8 @@
 """The theorems as they hold, and an instance worked through, as steps to be typeset."""
 
+from itertools import count
+
 import numpy as np
-import sympy as sp
 
 from ..symbolic.derivation import Equation, Step, Tex, Text
 from .comparison import Meeting
@@ -21,7 +22,10 @@ _LOSSES = {
 }
 _EXPANSION = Tex(r"\sum_i \beta_i G(x, x_i) + \sum_j d_j p_j(x)")
 _DUAL = Equation(
-    Tex(r"\max_\beta\; \sum_i y_i \beta_i - \varepsilon \sum_i |\beta_i| - \tfrac12 \beta^\top \Gamma \beta"),
+    Tex(
+        r"\max_\beta\; \sum_i y_i \beta_i - \varepsilon \sum_i |\beta_i|"
+        r" - \tfrac12 \beta^\top \Gamma \beta"
+    ),
     condition=Tex(r"|\beta_i| \le C,\quad T^\top \beta = 0"),
 )
 
@@ -29,8 +33,8 @@ THEOREM_3_1 = Step(
     "The statement",
     (
         Text(
-            "Let {0} be positive semidefinite, with reproducing kernel Hilbert space {1} and feature map {2}. "
-            "Let {3} be the projector onto the span of the {4} that is orthogonal in {1}, and put",
+            "Let {0} be positive semidefinite, with reproducing kernel Hilbert space {1} and feature map "
+            "{2}. Let {3} be the projector onto the span of the {4} that is orthogonal in {1}, and put",
             *map(Tex, ("K", "H", r"\Phi", r"\operatorname{pr}", r"K(\cdot, x_i)")),
         ),
         Equation(Tex(r"P_K K(\cdot, t) = \Phi(t),\qquad P = P_K \operatorname{pr}")),
@@ -40,9 +44,9 @@ THEOREM_3_1 = Step(
         ),
         Equation(Tex("J"), Tex(r"\sum_i \ell\bigl(y_i, f(x_i) + b(x_i)\bigr) + \lambda \|Pf\|^2")),
         Text(
-            "The least value is {0} times that of the support vector machine. The minimisers are the machine's "
-            "function, plus any member of {1} that vanishes at the data, with an optimal bias. The one of least "
-            "norm is the machine's.",
+            "The least value is {0} times that of the support vector machine. The minimisers are the "
+            "machine's function, plus any member of {1} that vanishes at the data, with an optimal bias. The "
+            "one of least norm is the machine's.",
             Tex(r"2\lambda"),
             Tex("H"),
         ),
@@ -54,7 +58,8 @@ THEOREM_3_2 = Step(
     (
         Text(
             "Let the null space of {0} have a finite basis {1} that the data determine, let the values of a "
-            "function be bounded by its penalty modulo that space, and let the loss be convex. Then a minimiser of",
+            "function be bounded by its penalty modulo that space, and let the loss be convex. Then a "
+            "minimiser of",
             Tex("P"),
             Tex("p_j"),
         ),
@@ -63,7 +68,8 @@ THEOREM_3_2 = Step(
         Equation(Tex("g(x)"), _EXPANSION, condition=Tex(r"T^\top \beta = 0")),
         Text(
             "Here {0} and {1}. For the squared loss {2}. For the epsilon-insensitive loss, with {3}, the "
-            "coefficients solve the dual of a support vector machine with one equality for each null function,",
+            "coefficients solve the dual of a support vector machine with one equality for each null "
+            "function,",
             Tex("T_{ij} = p_j(x_i)"),
             Tex(r"\Gamma_{ij} = G(x_i, x_j)"),
             Tex(r"(\Gamma + \lambda I)\beta + T d = y"),
@@ -95,7 +101,7 @@ def instance(task: Task, meeting: Meeting, penalised: bool) -> list[Step]:
     beta = np.where(np.abs(A.u) > 1e-14 * np.max(np.abs(A.u)), A.u, 0) / (task.lam * weight)
     solution = [
         Text("Side A finds these values, and from its multipliers these coefficients:"),
-        _table(task.X, {"y": loss.y, "g_A": A.v, "beta": beta}, 5),
+        _table(task.X, {"y": loss.y, "g_A": A.v, r"\beta": beta}, 5),
         Text("Its loss and penalty add up to"),
         Equation(
             Tex("J"),
@@ -113,10 +119,17 @@ def _table(points: np.ndarray, columns: dict[str, np.ndarray], digits: int) -> E
     """The first rows of these columns, beside the points, or their numbers in more dimensions."""
     flat = points.shape[1] == 1
     order = (np.argsort(points[:, 0]) if flat else np.arange(len(points)))[:ROWS]
-    head = [sp.Symbol(name, real=True) for name in ("x" if flat else "i", *columns)]
-    rows = [
-        [rounded(points[i, 0], 5) if flat else i + 1, *(rounded(c[i], digits) for c in columns.values())]
+    cells = [
+        [
+            rounded(points.item(i, 0), 5) if flat else int(i) + 1,
+            *(rounded(c.item(i), digits) for c in columns.values()),
+        ]
         for i in order
     ]
-    dots = [[sp.Symbol("...")] * len(head)] * (len(points) > ROWS)
-    return Equation(sp.Matrix([head, *rows, *dots]))
+    slots = count()
+    rows = [" & ".join(f"{{{next(slots)}}}" for _ in row) for row in cells] + [r"\vdots"] * (
+        len(points) > ROWS
+    )
+    head = " & ".join(["x" if flat else "i", *columns]) + r" \\ \hline "
+    table = rf"\begin{{array}}{{r|{'r' * len(columns)}}} " + head + r" \\ ".join(rows) + r" \end{array}"
+    return Equation(Tex(table, *(cell for row in cells for cell in row)))

@@ -56,7 +56,8 @@ def feature_side(task: Task, probes: Array) -> SideA:
     return SideA(
         partial(feature_smoother, task.kernel, task.intercept, probes),
         "Side A builds a feature map from the eigenvectors of the kernel on the data and the probes, and "
-        "minimises over all of that feature space, with P = P_K pr.",
-        "the data and the kernel's values, so this tests duality, C and the bias, and cannot notice a wrong kernel",
+        "minimises over all of that feature space, with the operator P of the theorem.",
+        "the data and the kernel's values, so this tests duality, C and the bias, "
+        "and cannot notice a wrong kernel",
         penalised=False,
     )

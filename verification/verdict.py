@@ -105,7 +105,7 @@ class Verdict:
             sizes = rounded(self.distance, 2), rounded(self.tolerance, 2)
             outcome.append(Equation(Tex(r"\text{distance}"), sizes[0]))
             outcome.append(Equation(Tex(r"\text{tolerance}"), sizes[1]))
-        outcome += [Text(str(said)) for said in (self.detail, self.witness) if said]
+        outcome += [Text(self.detail)] * bool(self.detail) + ([self.witness.text] if self.witness else [])
         return Derivation(self.title, (*self.steps(), Step(f"Verdict: {self.status}", outcome)))
 
     def latex(self, standalone: bool = True) -> str:

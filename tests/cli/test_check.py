@@ -1,7 +1,6 @@
 import pytest
-from typer.testing import CliRunner
-
 from greenkern.cli import app
+from typer.testing import CliRunner
 
 
 @pytest.mark.parametrize(

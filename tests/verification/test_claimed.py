@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from greenkern.symbolic import green
 from greenkern.verification import check_theorem_3_2
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from scipy.special import airy, k1
-
 from greenkern.symbolic.reading import read_penalty
 from greenkern.verification.routes import route_for
+from scipy.special import airy, k1
 
 POINTS = np.array([0.125, 0.3, 0.3, 0.55, 0.55 + 1e-9, 0.9, 0.2, 0.0625, 0.95])
 N, LAM = 6, 0.05

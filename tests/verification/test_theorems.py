@@ -2,13 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.interpolate import make_smoothing_spline
-from sklearn.svm import SVR
-
 from greenkern.symbolic import green, kernel
 from greenkern.verification import RegularizationOperator, Verdict, check_theorem_3_1, check_theorem_3_2
 from greenkern.verification.losses import LOSSES
 from greenkern.verification.machine import fit_svm
+from scipy.interpolate import make_smoothing_spline
+from sklearn.svm import SVR
 
 KERNELS = {
     "line": lambda: green("(D + 1)^2"),

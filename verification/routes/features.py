@@ -130,7 +130,7 @@ def feature_smoother(
 
 
 def _precise_smoother(kernel: Kernel, intercept: bool, X: Array, lam: float, bits: int) -> Smoother:
-    """Phi by Gram-Schmidt on the K(., x_i). Then pr keeps these coordinates, and the shortest f has no other."""
+    """Phi by Gram-Schmidt on the K(., x_i): pr keeps these coordinates, and the shortest f has no other."""
     n, free = len(X), (*kernel.null_space, *[sp.S.One] * intercept)
     with ctx.workprec(bits):
         gram, T = np.hsplit(ball_columns(kernel, free, X, X), [n])

@@ -77,7 +77,7 @@ def _inverse_symbol(penalty: Penalty, eigenvalues: Array) -> Array:
 
 @cache
 def _nodes(level: int, depth: int) -> tuple[Array, Array, Array]:
-    """The trapezoidal rule for z = k r, logarithmic down to exp(-depth) and uniform far out, and the window."""
+    """A trapezoidal rule in z = k r, logarithmic down to exp(-depth) and uniform far out; and the window."""
     width, bend, step = 13.0 * 2**level, 16.0 * 3**level, 0.1 / 3**level
     middle = 20 + 6.5 * width
     u = np.arange(-round((depth + 4) / step), round((middle + 6.5 * width) / bend / step)) * step
@@ -110,7 +110,8 @@ def _hankel(
 ) -> tuple[Array, float]:
     """The integral over k > 0 of density(k) Omega_d(k r), or of its high-pass part alone.
 
-    `low` is the least k at which the density has a feature, or 0 for the high-pass part. In the low-pass part Omega_d loses `order` Taylor terms, which the null space makes no use of.
+    `low` is the least k at which the density has a feature, or 0 for the high-pass part. In the low-pass
+    part Omega_d loses `order` Taylor terms, which the null space makes no use of.
     """
     apart, least = r > 0, min(low or corner, corner)
     depth = 16 * (level + max(1, math.ceil((10 - np.log(np.min(r[apart], initial=1) * least)) / 16)))
@@ -226,7 +227,7 @@ def _series(penalty: Penalty, level: int) -> tuple[Profile, Basis]:
             waves = [(k, special.sph_harm_y(n, k, polar, azimuth)) for n in free for k in range(n + 1)]
         else:
             waves = [(n, np.exp(2j * np.pi * n * Z[:, 0] / total)) for n in free]
-        columns = [part for k, wave in waves for part in (wave.real, wave.imag)[: 1 + (k > 0)]]
+        columns = [part for k, wave in waves for part in (np.real(wave), np.imag(wave))[: 1 + (k > 0)]]
         return np.reshape(columns, (len(columns), len(Z))).T
 
     return profile, modes
