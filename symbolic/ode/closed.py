@@ -26,7 +26,7 @@ from .space import Lift, derivative, unchanged
 from .system import System, balls
 
 ORDERED = {x: sp.Min(x, y), y: sp.Max(x, y)}
-LONGEST = 1500  # operations; past this, the linear system says it better
+LONGEST = 600  # operations; past this, the linear system says it better
 
 
 @dataclass(frozen=True)
@@ -142,6 +142,7 @@ def stationary_form(form: Stationary) -> Closed:
     return _checked(form, [Closed(expr, expr.xreplace({r: y - x}))])
 
 
+@lru_cache(maxsize=8)
 def free_space(system: System) -> Closed:
     """E."""
     space = system.space
@@ -153,6 +154,7 @@ def free_space(system: System) -> Closed:
     return Closed(branch.xreplace(ORDERED), branch)
 
 
+@lru_cache(maxsize=8)
 def functions(system: System) -> list[sp.Expr]:
     """psi."""
     psi = [*system.space.functions, *system.particulars]
@@ -161,8 +163,9 @@ def functions(system: System) -> list[sp.Expr]:
     E = free_space(system).branch
     for order, at in system.conditions.sources:
         if isinstance(system.space, ConstantSpace):
-            slope = (-sp.sign(x - at)) ** ((order or 0) % 2) * E.xreplace({x: 0}).diff(y, order)
-            psi.append(slope.xreplace({y: sp.Abs(x - at)}))
+            unit = (-sp.sign(x - at)) ** ((order or 0) % 2)
+            slope = derivative(E.xreplace({x: 0, y: x}), order or 0)
+            psi.append(unit * slope.xreplace({x: sp.Abs(x - at)}))
         else:
             left, right = (side.diff(y, order).xreplace({y: at}) for side in (E, E.xreplace({x: y, y: x})))
             psi.append(sp.Piecewise((left, x <= at), (right, True)))
@@ -174,7 +177,10 @@ def linear_system(system: System) -> list[sp.Matrix]:
     field, pivots = _field(system, system.assemble), system.layout.pivots
     A = system.assemble(field)[np.ix_(system.layout.rows, pivots)]
     M = system.solved(field, field.solve)[0][np.ix_(pivots, pivots)]
-    found = [[[shortened(field.of(entry)) for entry in row] for row in matrix] for matrix in (A, A @ M, M)]
+    matrices = [np.vectorize(field.of, otypes=[object])(matrix) for matrix in (A, A @ M, M)]
+    if sum(len(entry.above) + len(entry.below) for matrix in matrices for entry in matrix.flat) > LONGEST:
+        raise TooLong
+    found = [[[*map(shortened, row)] for row in matrix] for matrix in matrices]
     entries = [entry for matrix in found for row in matrix for entry in row]
     if None in entries or sum(map(sp.count_ops, entries)) > LONGEST:
         raise TooLong

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import mul
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from flint import fmpq_mpoly
 from .fractions import Field, Fraction, TooLong
 
 MAX_FACTORED = 600  # terms
+MAX_WRITTEN = 110  # terms of all factors together
 
 Exponents = tuple[int, ...]  # doubled, so that centring keeps them whole
 
@@ -35,6 +36,16 @@ def shortened(value: Fraction) -> Any:
     if len(value.above) + len(value.below) > MAX_FACTORED:
         raise TooLong
     writer, forms = Writer(value.field), [value]
+    if (
+        sum(
+            len(p)
+            for part in (value.above, value.below)
+            if not part.is_zero()
+            for p, _ in writer.factors(part)[1]
+        )
+        > MAX_WRITTEN
+    ):
+        raise TooLong
     for variable, degree, _ in value.field.relations:
         last = forms[-1]
         if (
@@ -43,6 +54,7 @@ def shortened(value: Fraction) -> Any:
             and (mirror := writer.mirrored(last.below, variable)) != last.below
         ):
             forms.append(Fraction(value.field, last.above * mirror, last.below * mirror).reduced())
+    forms = [form for form in forms if len(form.above) <= max(len(value.above), 24)]
     styles = (0,) if not writer.has_exponentials(value) or writer.formal else (0, 1, -1)
     best = shortest(writer.quotient(form, style) for form in forms for style in styles)
     if not any(
@@ -133,8 +145,7 @@ class Writer:
         return joined
 
     def exponent(self, doubled: Exponents, among: list[int]) -> sp.Expr:
-        total = sp.Add(*(sp.Rational(doubled[k], 2) * self.values[k] for k in among))
-        return shortest([sp.factor_terms(total), total]) if total.is_Add else total
+        return _halved(tuple((doubled[k], self.values[k]) for k in among if doubled[k]))
 
     def factor(self, polynomial: fmpq_mpoly, style: int) -> Written | None:
         terms = [(tuple(map(int, powers)), c) for powers, c in polynomial.terms()]
@@ -197,6 +208,17 @@ class Writer:
                 for powers, c in polynomial.terms()
             )
         )
+
+
+@lru_cache(maxsize=4096)
+def _halved(terms: tuple[tuple[int, sp.Expr], ...]) -> sp.Expr:
+    """Half the sum of n * value, with any factor that all terms share taken out."""
+    total = sp.Add(*(sp.Rational(n, 2) * value for n, value in terms))
+    if not total.is_Add:
+        return total
+    shared = sp.Mul(*set.intersection(*({*sp.Mul.make_args(term.as_coeff_Mul()[1])} for term in total.args)))
+    content, rest = sp.Add(*(term / shared for term in total.args)).primitive()
+    return shortest([sp.Mul(content, shared, rest), total])
 
 
 def _even_and_odd(exponents: Exponents, even: Any, odd: Any, unit: Any) -> list[tuple[Any, Any]]:

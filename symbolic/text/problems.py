@@ -101,9 +101,11 @@ def parse_constraints(given: Any) -> list[Functional]:
     if isinstance(given, Functional):
         return [given]
     value = ProblemReader().read(_text(given, "f(0) = 0"))
+    if value is sp.true:  # f(0) - f(0) = 0
+        return []
     if not isinstance(value, list):
         raise ParseError(f"the constraint {given!r} must be an equation in f, such as f(0) = 0")
-    return [_functional(side) for side in value]
+    return [_functional(side) for side in value if side != 0]
 
 
 def parse_squares(given: Any) -> list[Square]:
