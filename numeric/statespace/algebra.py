@@ -20,7 +20,7 @@ class StateSpace(Algebra):
     def __init__(self, kernel: Kernel, X: Array, intercept: bool) -> None:
         self.kernel, self.X, self.intercept = kernel, X, intercept
         self.n, self.p = len(X), len(kernel.null_space) + intercept
-        self.model = model(kernel.penalty, intercept, float(X.max() - X.min()))
+        self.model = model(kernel.penalty, intercept, X)
         points, self.permutation = ascending(self.model.placed(X[:, 0]))
         self.chain = Chain(self.model, points)
 
@@ -45,7 +45,8 @@ class StateSpace(Algebra):
         rows = np.sort(qr(T.T, mode="r", pivoting=True)[1][: self.p]) if self.p else np.empty(0, int)
         volume = np.linalg.slogdet(T[rows])[1] - np.linalg.slogdet(np.linalg.qr(T, mode="r"))[1]
         chain = Chain(self.model, self.chain.points[[0, *rows, -1]])
-        noise = np.array([np.inf, *[chain.covariances[0, 0, -1]] * self.p, np.inf])
+        typical = self.model.transitions(np.array([chain.span]))[1, 0, 0, 0]
+        noise = np.array([np.inf, *[typical] * self.p, np.inf])
         return 2 * volume - Posterior(chain, noise).log_determinant()
 
 
@@ -76,7 +77,13 @@ class _Factor(Factor):
             raise GreenkernError(
                 f"derivatives have a finite variance up to order {chain.model.order - 1} only"
             )
-        points, permutation = ascending(np.concatenate([chain.points, chain.model.placed(Z[:, 0])]))
-        noise = np.concatenate([self.posterior.noise[chain.rows], np.full(len(Z), np.inf)])
+        z = chain.model.placed(Z[:, 0])
+        early = z < chain.x[0]
+        points, permutation = ascending(np.concatenate([chain.points, z[~early]]))
+        noise = np.full(len(points), np.inf)
+        noise[: self.algebra.n] = self.posterior.noise[chain.rows]
         joint = Posterior(Chain(chain.model, points), permuted(noise, permutation), for_variances=True)
-        return restored(joint.variances(k), permutation)[self.algebra.n :]
+        out = np.empty(len(z))
+        within, out[early] = joint.variances(k, chain.x[0] - z[early])
+        out[~early] = restored(within, permutation)[self.algebra.n :]
+        return out

@@ -15,7 +15,11 @@ from .transitions import BLOCK
 
 MAX_CONDITION = 1e11  # of the normal equations for theta; its square root multiplies the rounding
 MAX_CANCELLATION = 1e6  # by negative squares
+MAX_OVERSHOOT = 1e8  # of the filter's estimates over the smoother's; it multiplies the rounding
+MAX_SHRINKAGE = 1e20  # likewise for variances, where its square root does
 MOST_KEPT = 2**21  # entries of Phi; beyond that, computing them again costs less than fresh memory
+LONG_GAP = "a gap is too long for this order, beside the spacing of the data after it"
+SINGULAR = "a value is fixed twice, or the variances are beyond the range of floats"
 NOTHING, NO_MEANS = np.empty(0), np.empty((0, 0))
 
 
@@ -39,6 +43,7 @@ class Chain:
         self.maps = [
             (i, node.map) for i, node in zip(self.extra, model.nodes, strict=True) if node.map is not None
         ]
+        self.span = float(points[-1] - points[0]) or model.transitions.step
         self._kept: dict[int, Array] = {}
         self.gaps = (known.max() - known.min() or model.transitions.step) * 2.0 ** np.arange(-60, 1)
         self.covariances = model.transitions(self.gaps)[1]
@@ -86,6 +91,7 @@ class Posterior:
         # A covariance on the scale that the first data resolve: a far larger or smaller one loses digits.
         variances = np.ascontiguousarray(chain.covariances[0, 0])
         level = sweeps.starting_gap(chain.points, noise, chain.x[0] + chain.gaps, variances, m)
+        self.stiff = noise.min() < 1e-3 * variances[level]
         with np.errstate(all="ignore"):
             self._filter(chain.covariances[:m, :m, level])
             if self._orthonormalise() > 1e3:
@@ -135,11 +141,11 @@ class Posterior:
         sizes = np.sqrt(np.diag(S))
         scaled = S / np.outer(sizes, sizes)
         if not np.all(np.isfinite(scaled)):
-            raise Declined("a value is fixed twice, or the variances are beyond the range of floats")
-        values, vectors = np.linalg.eigh(scaled)
+            raise Declined(SINGULAR)
+        values = np.linalg.eigvalsh(scaled)
         if not values[0] * MAX_CONDITION > values[-1]:
             raise Declined("the data barely determine the unpenalised functions")
-        change = (vectors / np.sqrt(values)).T / sizes
+        change = np.tril(np.linalg.inv(np.linalg.cholesky(scaled))) / sizes
         self.columns, self.starts = change @ self.columns, change @ self.starts
         self.log_information += float(np.sum(np.log(values)) + 2 * np.sum(np.log(sizes)))
         return values[-1] / values[0]
@@ -170,18 +176,34 @@ class Posterior:
     def _regression(self, innovations: Array, load: Array) -> Array:
         return sweeps.products(self.D, self.noise, load, self.columns, innovations[None])[0]
 
+    def _sizes(self, states: Array) -> Array:
+        """The sizes of the derivatives at the data. Only a curvature carried over a gap can swamp them."""
+        chain, m = self.chain, self.chain.model.order
+        if m < 3:
+            return NOTHING
+        sizes = np.array([np.max(np.abs(states[chain.rows, j])) for j in range(m)])
+        return (sizes + sizes[0] / chain.span ** np.arange(m))[1:]
+
     def mean(self, y: Array, load: Array | None) -> Smoothed:
         y, load = self.chain.spread(y), NOTHING if load is None else self.chain.spread(load)
         head, means = np.empty(self.columns.shape[1]), np.empty(self.D.shape)
         self._forward(y, load, np.zeros_like(self.starts[0]), head)
         start = -self._regression(head, load) @ self.starts
         self._forward(y, load, start, y, means)
-        # Rounding in the start, divided by a tiny noise, would spoil T' beta = 0.
-        y[: len(head)] -= np.dot(self._regression(y, load), self.columns, out=head)
+        if self.stiff:  # rounding in the start, divided by a tiny noise, would spoil T' beta = 0
+            change = np.empty((len(head), means.shape[1]))
+            correction = -self._regression(y, load) @ self.starts
+            self._forward(NOTHING, NOTHING, correction, head, change)
+            start += correction
+            y[: len(head)] += head
+            means[: len(head)] += change
         del head
+        filtered = self._sizes(means)
         smoothed = self._backward(y, load, means, start[-1])
+        if np.any(filtered > MAX_OVERSHOOT * self._sizes(smoothed.states)):
+            raise Declined(LONG_GAP)
         if not np.isfinite(smoothed.beta[0]):  # any NaN in a sweep ends up here
-            raise Declined("a value is fixed twice, or the variances are beyond the range of floats")
+            raise Declined(SINGULAR)
         return smoothed
 
     def leverages(self) -> Array:
@@ -192,17 +214,32 @@ class Posterior:
         F = np.abs(self.D[:, 0] + self.noise)
         return float(np.sum(np.log(F), where=np.isfinite(F))) + self.log_information
 
-    def variances(self, order: int) -> Array:
-        """The posterior variance of a derivative of the fitted function at the points."""
-        chain = self.chain
+    def variances(self, order: int, early: Array) -> tuple[Array, Array]:
+        """The posterior variance of a derivative at the points, and at distances `early` before all nodes."""
+        chain, d = self.chain, len(self.chain.dims)
         C, out = np.diag(self.D[-1]), np.empty(chain.size)
         C[0, 0] /= 1 + C[0, 0] / self.noise[-1] if self.noise[-1] else np.inf
         for first in reversed(range(0, chain.size, BLOCK)):
-            sweeps.smooth_variances(
-                chain.moves(first), first, self.noise, self.V, self.L, self.D, self.inverses, C, order, out
-            )
+            arrays = self.noise, self.V, self.L, self.D, self.inverses
+            sweeps.smooth_variances(chain.moves(first), first, *arrays, C, order, out)
+        L = np.eye(d + 1, d)
+        L[np.tril_indices(d, -1)] = self.L[0]
+        covariance = L @ C @ L.T  # of the first state and the intercept
         for start in self.starts:
             innovations, means = np.empty(chain.size), np.empty(self.D.shape)
             self._forward(NOTHING, NOTHING, start, innovations, means)
-            out += self._backward(innovations, NOTHING, means, start[-1]).states[:, order] ** 2
-        return np.maximum(out[chain.rows], 0)
+            states = self._backward(innovations, NOTHING, means, start[-1]).states
+            out += states[:, order] ** 2
+            covariance += np.outer(*[np.append(states[0], start[-1])] * 2)
+        out, filtered = np.maximum(out[chain.rows], 0), self.D[chain.rows, order]
+        wanted = np.isinf(self.noise[chain.rows])
+        if np.any((filtered > MAX_SHRINKAGE * (out + 1e-6 * np.median(filtered))) & wanted):
+            raise Declined(LONG_GAP)
+        before, size = np.empty(len(early)), chain.model.transitions.dimension
+        for first in range(0, len(early), BLOCK):
+            Phi, W = chain.model.transitions(early[first : first + BLOCK])
+            rows = Phi[order] * chain.model.mirror[:, None]
+            before[first : first + BLOCK] = (
+                np.sum(rows * (covariance[:size, :size] @ rows), 0) + W[order, order]
+            )
+        return out, before

@@ -13,7 +13,10 @@ from .transitions import BLOCK
 
 @dataclass(frozen=True, eq=False)
 class Spline:
-    """At x[i] + s in a gap of length h, the state is Phi(s) states[i] + W(s) Phi(h - s)' adjoints[i + 1]."""
+    """At x[j] + s = x[i] - t, the state is Phi(s) states[j] + W(s) Phi(t)' adjoints[i].
+
+    i ends the gap, and j is either of its ends. The nearer is preferred: f may be huge in between.
+    """
 
     model: Model
     x: Array
@@ -31,20 +34,19 @@ class Spline:
         out, early = np.empty(len(z)), np.searchsorted(z, self.x[0])
         self._fill(z[early:], k, out[early:])
         if early:
-            # Before the first node f solves Q(-D)f = 0: it is the mirror image of a forecast.
-            state = self.states[:1] * (-1.0) ** np.arange(self.states.shape[1])
+            state = self.states[:1] * self.model.mirror[: self.states.shape[1]]
             mirror = Spline(self.model, -self.x[:1], state, self.adjoints[:1], self.intercept)
             mirror._fill(-z[:early][::-1], k, out[:early])
             out[:early] = (-1) ** k * out[:early][::-1]
         return restored(out, permutation)
 
     def _fill(self, z: Array, k: int, out: Array) -> None:
-        transitions, rows = self.model.transitions, self.model.derivatives[k]
+        model, rows = self.model, self.model.derivatives[k]
         for first in range(0, len(z), BLOCK):
-            nodes, since, until = _locate(self.x, z[first : first + BLOCK], k >= self.model.order)
-            there, onward = transitions(since), transitions(until, parts=1)
-            values = _combine(rows, there, onward, nodes, self.states, self.adjoints, self.intercept)
-            out[first : first + BLOCK] = values
+            block = slice(first, first + BLOCK)
+            nodes, (s, t) = _locate(self.x, z[block], model.transitions.step, k >= model.order)
+            there, onward = model.transitions(s), model.transitions(t, parts=1)
+            out[block] = _combine(rows, there, onward, nodes, self.states, self.adjoints, self.intercept)
 
 
 def ascending(values: Array) -> tuple[Array, Array | None]:
@@ -68,12 +70,12 @@ def restored(values: Array, permutation: Array | None) -> Array:
 
 
 @compiled
-def _locate(x: Array, z: Array, from_left: bool) -> tuple[Array, Array, Array]:
-    """For ascending z: the last node not after each, the distance from it, and that to the next.
+def _locate(x: Array, z: Array, step: float, from_left: bool) -> tuple[Array, Array]:
+    """For ascending z, the nodes (j, i) and the distances (s, t). Past the last node, i is len(x).
 
     With `from_left`, a point at the last node is put in the gap before, where the adjoint is known.
     """
-    nodes, since, until = np.empty(len(z), np.intp), np.empty(len(z)), np.empty(len(z))
+    nodes, distances = np.empty((2, len(z)), np.intp), np.empty((2, len(z)))
     i, last = 0, len(x) - 1
     for p in range(len(z)):
         stride = 1
@@ -85,20 +87,22 @@ def _locate(x: Array, z: Array, from_left: bool) -> tuple[Array, Array, Array]:
         j = i
         while from_left and z[p] == x[last] > x[0] and x[j] == z[p]:
             j -= 1
-        nodes[p], since[p], until[p] = j, z[p] - x[j], x[j + 1] - z[p] if j < last else 0.0
-    return nodes, since, until
+        s, t = z[p] - x[j], x[j + 1] - z[p] if j < last else 0.0
+        back = j < last and t < min(s, step)
+        nodes[0, p], nodes[1, p], distances[0, p], distances[1, p] = j + back, j + 1, -t if back else s, t
+    return nodes, distances
 
 
 @compiled
 def _combine(
     rows: Array, there: Array, onward: Array, nodes: Array, states: Array, adjoints: Array, intercept: float
 ) -> Array:
-    d, n = rows.shape[1], len(nodes)
+    d, n = rows.shape[1], nodes.shape[1]
     state, adjoint, current, out = np.full((d, n), intercept), np.zeros((d, n)), np.empty(n), np.zeros(n)
     for j in range(states.shape[1]):
         for p in range(n):
-            state[j, p] = states[nodes[p], j]
-            adjoint[j, p] = adjoints[nodes[p] + 1, j] if nodes[p] + 1 < len(states) else 0.0
+            state[j, p] = states[nodes[0, p], j]
+            adjoint[j, p] = adjoints[nodes[1, p], j] if nodes[1, p] < len(states) else 0.0
     for j in range(d):
         for p in range(n):
             current[p] = 0.0

@@ -65,6 +65,13 @@ class Model:
     periodic: bool
     intercept: bool
 
+    @property
+    def mirror(self) -> Array:
+        """Signs for the state. Before the first node, f is the mirror image of a forecast from that state."""
+        signs = np.ones(self.transitions.dimension)
+        signs[1 : self.order : 2] = -1
+        return signs
+
     def placed(self, points: Array) -> Array:
         """Points of the domain as positions between the ends."""
         if self.periodic:
@@ -72,9 +79,12 @@ class Model:
         return np.clip(points, *self.ends) if any(map(math.isfinite, self.ends)) else points
 
 
-def model(penalty: Penalty, intercept: bool, span: float) -> Model:
-    """The model for data that extend over `span`, which only guides the choice of pivots and tables."""
-    return _model(penalty, intercept, math.frexp(span)[1])
+def model(penalty: Penalty, intercept: bool, points: Array) -> Model:
+    """The model for data at `points`, whose extent only guides the choice of pivots and tables."""
+    functionals = (*penalty.where, *(q.of for q in penalty.plus))
+    marks = [*penalty.domain.sizes, *(at for c in functionals for _, _, at in c.points)]
+    extremes = [points.min(), points.max(), *(float(mark) for mark in marks if not mark.is_infinite)]
+    return _model(penalty, intercept, math.frexp(np.ptp(extremes))[1])
 
 
 @lru_cache(maxsize=32)
@@ -121,7 +131,12 @@ class _Builder:
             raise Declined("too many conditions couple different points")
         to_f = arb_mat(d, d) ** 0  # from the state to that with f first
         to_f[0, d - 1] -= int(intercept)
-        at: dict[float, list[Node]] = defaultdict(list, {self.a: [], self.b: []})
+        at: dict[float, list[Node]] = defaultdict(list)
+        # Up to a free left end a minimiser solves Qf = 0, as on the line if Q is its own mirror image.
+        if math.isfinite(self.a) and (self.k or any(0 not in c for c in self.Q[-2::-2])):
+            at[self.a] = []
+        if math.isfinite(self.b):
+            at[self.b] = []
         for j, (reading, noise) in enumerate(conditions):
             rows = {p: floats(arb_mat(1, d, [*v, *[0] * (d - len(v))]) * to_f)[0] for p, v in reading.items()}
             row = rows.pop(due[j], np.zeros(d))
@@ -133,7 +148,7 @@ class _Builder:
             else:
                 pivot = self.pivot(reading[due[j]])
             at[due[j]] += _observation(due[j], row, pivot, float(noise))
-        nodes = tuple(node for p in sorted(at) if at[p] or math.isfinite(p) for node in (Node(p), *at[p]))
+        nodes = tuple(node for p in sorted(at) for node in (Node(p), *at[p]))
         A, noise = self.dynamics(d)
         A *= to_f
         transitions, derivatives = Transitions(A, noise, self.step), _derivatives(A, noise, self.m)

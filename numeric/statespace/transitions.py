@@ -57,9 +57,12 @@ class Transitions:
         return np.array(table)
 
     def __call__(self, gaps: Array, parts: int = 2) -> Array:
-        """(Phi, W), or with one part Phi alone, in the shape (parts, d, d, len(gaps))."""
+        """(Phi, W), or with one part Phi alone, in the shape (parts, d, d, len(gaps)).
+
+        A gap may be negative if it is shorter than `step`.
+        """
         steps, doubled = gaps / self.step, self._doubled
-        longest = float(steps.max())
+        longest = float(np.abs(steps).max())
         if (levels := math.frexp(longest)[1]) > len(doubled):
             doubled = self._doubled = self._table(2 * levels)
         return _transitions(self._series[:parts], doubled, steps, longest)
@@ -71,7 +74,7 @@ def _transitions(series: Array, doubled: Array, gaps: Array, longest: float) -> 
     d, n = series.shape[1], len(gaps)
     out, whole, part = np.empty((len(series), d, d, n)), np.empty(n), np.empty(n)
     for p in range(n):
-        whole[p] = np.floor(gaps[p])
+        whole[p] = np.trunc(gaps[p])
         part[p] = gaps[p] - whole[p]
     for which in range(len(out)):
         for i in range(d):
@@ -96,7 +99,7 @@ def _horner(c: Array, longest: float, h: Array, out: Array) -> None:
     top, largest, power = 0, 0.0, 1.0
     for k in range(len(c)):
         largest = max(largest, abs(c[k]) * power)
-        if abs(c[k]) * power > 1e-17 * largest:
+        if c[k] and abs(c[k]) * power >= 1e-17 * largest:
             top = k
         power *= longest
     for p in range(len(h)):
