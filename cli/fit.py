@@ -59,7 +59,8 @@ def fit(
             "Model",
             "--loss",
             "NAME",
-            "squared (the default), epsilon_insensitive, huber, quantile; for classes hinge, squared_hinge, logistic.",
+            "squared (the default), epsilon_insensitive, huber, quantile; "
+            "for classes hinge, squared_hinge, logistic.",
         ),
     ] = "squared",
     lam: Annotated[
@@ -141,7 +142,7 @@ def fit(
         raise typer.Exit(Status.REFUTED)
 
 
-def _model(loss: str, lam: str | None, edf: float | None, **shape: float | None) -> Any:
+def _model(loss: str, lam: str | None, edf: float | None, **shape: Any) -> Any:
     """The estimator, still without its kernel."""
     given = {name: value for name, value in shape.items() if value is not None}
     for name in given:

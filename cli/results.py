@@ -44,7 +44,7 @@ def _last(values: Any) -> Any:
     return values[-1] if isinstance(values, list | np.ndarray) else values
 
 
-def _shape(loss: Any) -> dict[str, float]:
+def _shape(loss: Any) -> dict[str, Any]:
     """The loss's own parameter, if it has one."""
     shapes = {
         "epsilon_insensitive": {"epsilon": loss.epsilon},

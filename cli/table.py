@@ -88,16 +88,16 @@ class Table:
                 raise ValueError(f"--date-format: {str(error).splitlines()[0]}") from error
         else:
             forms = ["ISO 8601", *_DAYS]
-            iso = f"CASE WHEN regexp_full_match(cell, '{_ISO}') THEN TRY_CAST(cell AS TIMESTAMPTZ)::TIMESTAMP END"
+            iso = f"if(regexp_full_match(cell, '{_ISO}'), TRY_CAST(cell AS TIMESTAMPTZ)::TIMESTAMP, NULL)"
             others = (
-                rf"CASE WHEN regexp_matches(cell, '\d{{4}}') THEN try_strptime(cell, {[day + h for h in _HOURS]}) END"
+                rf"if(regexp_matches(cell, '\d{{4}}'), try_strptime(cell, {[day + h for h in _HOURS]}), NULL)"
                 for day in _DAYS
             )
             readings = self._query(name, iso, *others)
         whole = [(form, r.data) for form, r in zip(forms, readings, strict=True) if not np.ma.is_masked(r)]
         if not whole:
             row = np.flatnonzero(np.ma.getmaskarray(max(readings, key=np.ma.count)))[0]
-            why = 'is neither a number nor a date like the others: correct it, or give --date-format, as in "%d/%m/%y"'
+            why = 'is not a number, nor a date in a known form: correct it, or give --date-format "..."'
             raise self._refuse(name, row, why)
         first, values = whole[0]
         for other, reading in whole[1:]:
@@ -131,7 +131,8 @@ def read_table(path: Path, names: list[str], encoding: str = "utf-8") -> Table:
     if failure and len(row) < 2:
         raise ValueError(
             f"cannot read {path} as a table. Save it as CSV in UTF-8, with one kind of line end and "
-            f"no unclosed quote, or give --encoding. The reader said: {' '.join(str(failure).splitlines()[:3])[:300]}"
+            "no unclosed quote, or give --encoding.\n"
+            f"The reader said: {' '.join(str(failure).splitlines()[:3])[:300]}"
         )
     if not row:
         raise ValueError(f"{path} is empty")
@@ -146,7 +147,8 @@ def _cells(path: Path, separator: str, encoding: str) -> tuple[np.ndarray, np.nd
         columns = database.execute(
             r"""SELECT trim(regexp_replace(COLUMNS(*), '[\s\p{Z}]+', ' ', 'g')) FROM read_csv(
                 $path, delim = $separator, encoding = $encoding, quote = '"', comment = '', nullstr = chr(1),
-                header = false, all_varchar = true, null_padding = true, sample_size = -1, parallel = false)""",
+                header = false, all_varchar = true, null_padding = true,
+                sample_size = -1, parallel = false)""",
             # DuckDB would read * and [ in a name as a pattern.
             {"path": glob.escape(str(path.resolve())), "separator": separator, "encoding": encoding},
         ).fetchnumpy()
@@ -174,8 +176,8 @@ def _data(cells: np.ndarray, counts: np.ndarray, columns: list[int]) -> tuple[np
     sizes = counts[kept] - ((counts[kept] == counts[0] + 1).all() and (cells[kept, counts[0] :] == "").all())
     for row in kept[sizes != counts[0]][:1]:
         raise ValueError(
-            f"the row {list(cells[row, : counts[row]])} has {counts[row]} cells, but the header has {counts[0]}: "
-            "each row needs the same number of cells"
+            f"the row {list(cells[row, : counts[row]])} has {counts[row]} cells, "
+            f"but the header has {counts[0]}: each row needs the same number of cells"
         )
     for last in kept[-1:]:
         for j, cell in enumerate(cells[last]):

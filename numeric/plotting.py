@@ -47,7 +47,8 @@ def plot_fit(model: Any, ax: Any = None) -> Any:
     else:
         _agreement(model, ax)
     if ax.get_legend_handles_labels()[0]:
-        for text in ax.legend(fontsize="small").get_texts():
+        place = "upper right" if len(model.X_fit_) > _MANY else "best"  # searching is slow among many points
+        for text in ax.legend(loc=place, fontsize="small").get_texts():
             text.set_parse_math(False)
     return ax
 

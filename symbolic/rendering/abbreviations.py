@@ -10,7 +10,7 @@ from .boxes import CONSTANT, FRACTIONS, SCRIPTS, WORDS, Box, Row, parse, source,
 __all__ = ["Abbreviations"]
 
 _RIGID = 0.8  # the widest box that cannot be broken, as a share of the line
-_MOST_LINES, _MOST_COLUMNS = 14, 10  # of a table; amsmath allows ten columns
+_MOST_LINES, _MOST_COLUMNS = 22, 10  # of a table; amsmath allows ten columns
 _MOST_NAMES = 12  # in one matrix; past this it is listed row by row
 _FREQUENT = 3  # times in the document that a long constant must occur to get a name
 _PROSE = re.compile(r"\\text\{[^{}]*\}|\\[A-Za-z]+")
@@ -49,7 +49,8 @@ class Abbreviations:
                     replace(box, rows=tuple(map(self._name_constants, box.rows))) if box.rows else box
                 )
             elif box.source in self.frequent:
-                named += self._name(box.rows[0])
+                first, *others = box.rows[0]
+                named += self._name(first.rows[0] if first.head == r"\left(" and not others else box.rows[0])
             else:
                 named += self._name_constants(box.rows[0])
         return tuple(named)

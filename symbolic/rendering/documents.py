@@ -20,6 +20,8 @@ _PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
 \usepackage[margin=25mm]{geometry}
 \usepackage{amsmath,amssymb}
 \begin{document}"""
+_SETTINGS = r"\begingroup\allowdisplaybreaks\renewcommand{\arraystretch}{1.3}\emergencystretch=20em\relax"
+_BLANK = "\n\n"
 # Room for a formula in em, beside its number: on our page, and in the narrower one of LaTeX's article class.
 _PAGE, _COLUMN = 39.0, 31.0
 _INLINE = 0.5  # a formula in a sentence is displayed if it is wider than this share of the line
@@ -30,7 +32,7 @@ _CLAUSE = re.compile(r"(where|with|which|so|since|and|while|whose|because)\b")
 def latex(derivation: Derivation, standalone: bool = True) -> str:
     """A whole document for pdflatex, or a fragment that needs only amsmath and amssymb."""
     steps = _Latex(derivation, _PAGE if standalone else _COLUMN).steps()
-    body = rf"\begingroup\allowdisplaybreaks\renewcommand{{\arraystretch}}{{1.3}}\emergencystretch=20em{_BLANK}{steps}{_BLANK}\endgroup"
+    body = _BLANK.join([_SETTINGS, steps, r"\endgroup"])
     if not standalone:
         return body + "\n"
     title = rf"\begin{{center}}\LARGE {escape(derivation.title)}\end{{center}}"
@@ -40,9 +42,6 @@ def latex(derivation: Derivation, standalone: bool = True) -> str:
 def markdown(derivation: Derivation) -> str:
     """Markdown with TeX between dollar signs, as Jupyter and GitHub show it."""
     return f"## {escape_markdown(derivation.title)}\n\n{_Markdown(derivation, _PAGE).steps()}\n"
-
-
-_BLANK = "\n\n"
 
 
 class _Document(ABC):

@@ -6,8 +6,8 @@ import unicodedata
 __all__ = ["GREEK", "escape", "escape_markdown"]
 
 GREEK = {
-    *"alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi pi".split(),
-    *"rho sigma tau upsilon phi varphi chi psi omega ell".split(),
+    *"alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi".split(),
+    *"pi rho sigma tau upsilon phi varphi chi psi omega ell".split(),
     *"Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega".split(),
 }
 _SPECIAL = {sign: "\\" + sign for sign in "#$%&_{}"} | {

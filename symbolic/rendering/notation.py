@@ -51,7 +51,7 @@ class Notation(LatexPrinter):
     """The notation of one document. A letter of ours that the user took for a parameter gets a tilde."""
 
     def __init__(self, parameters: Sequence[sp.Symbol] = (), mark_constants: bool = False) -> None:
-        super().__init__({"mat_str": "matrix"})
+        super().__init__({"mat_str": "matrix", "fold_frac_powers": True})
         self.mark_constants = mark_constants  # roots and rates, which a document may want to name
         spelled = {p: "".join(_spelled(p.name)) for p in parameters}
         counts = Counter(spelled.values())
@@ -130,7 +130,8 @@ class Notation(LatexPrinter):
     def _domain(self, domain: Domain) -> str:
         match domain:
             case Interval(a, b) if domain.ends:
-                return rf"\left{'(' if a.is_infinite else '['}{self((a, b))}\right{')' if b.is_infinite else ']'}"
+                opening, closing = "(" if a.is_infinite else "[", ")" if b.is_infinite else "]"
+                return rf"\left{opening}{self(a)}, {self(b)}\right{closing}"
             case Circle(period):
                 return rf"\mathbb{{R}} / {self._scaled(period, _INTEGERS)}"
             case Space(d):
@@ -147,7 +148,7 @@ class Notation(LatexPrinter):
 
     def _print_Symbol(self, expr: sp.Symbol, style: str = "plain") -> str:
         if expr.name == "dot" and expr not in self.parameters:
-            return r"\langle x, y\rangle"
+            return r"(x \cdot y)"
         if _STAND_INS.get(expr) in self.taken:
             return r"\mathrm{Lap}"
         return self.parameters.get(expr) or _STAND_INS.get(expr) or self._name(expr.name)

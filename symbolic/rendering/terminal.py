@@ -5,6 +5,7 @@ import textwrap
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from ..derivation import Derivation, Equation, Tex, Text
 from ..functionals import Square, joined, scaled
@@ -86,8 +87,20 @@ def text(value: Any) -> str:
         case sp.Equality():
             return text(Equation(*value.args))
         case sp.Basic():
-            return to_text(primed(value))
+            return to_text(_subscripted(primed(value)))
     return str(value)
+
+
+def _subscripted(expr: sp.Basic) -> sp.Basic:
+    """With partial derivatives written as f_x1x2(x1, x2)."""
+    partials = (
+        p
+        for p in expr.atoms(sp.Derivative)
+        if isinstance(p.expr, AppliedUndef) and p.derivative_count.is_Integer
+    )
+    return expr.xreplace(
+        {p: sp.Function(f"{p.expr.name}_{''.join(map(str, p.variables))}")(*p.expr.args) for p in partials}
+    )
 
 
 def _matrix(matrix: sp.MatrixBase) -> str:

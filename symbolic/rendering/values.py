@@ -30,7 +30,9 @@ def primed(expr: Any) -> Any:
     names = {p: sp.Function("Abs")(*p.base.args) ** p.exp for p in powers}
     for part in expr.atoms(sp.Derivative, sp.Subs):
         derivative = part.expr if isinstance(part, sp.Subs) else part
-        function = derivative.expr if isinstance(derivative, sp.Derivative) else None
+        if not isinstance(derivative, sp.Derivative):
+            continue
+        function = derivative.expr
         if not isinstance(function, AppliedUndef) or function.args != (derivative.variable_count[0][0],):
             continue
         order = derivative.derivative_count

@@ -48,7 +48,8 @@ def run(line, status=0):
 
 def test_derive_reads_a_problem_and_writes_its_files():
     output = run(
-        'derive D --on "[0, b]" --where "f(0) = 0" "f(b) = 0" --set b=2 --latex k.tex --markdown k.md --plot k.png'
+        'derive D --on "[0, b]" --where "f(0) = 0" "f(b) = 0" --set b=2 '
+        "--latex k.tex --markdown k.md --plot k.png"
     )
     assert "Kernel on [0, 2]" in output and "f(0) = 0, f(2) = 0" in output
     assert Path("k.tex").read_text().startswith(r"\documentclass")

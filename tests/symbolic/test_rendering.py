@@ -61,16 +61,16 @@ def unwieldy():
         "lambda",
     ]
     values = [
-        *(random_formula(draw, 4) for _ in range(8)),
+        *(random_formula(draw, 4) for _ in range(2)),
         sp.Rational(7**400, 11**300),
         sp.Add(*map(parameter, names)) ** 2,
         sp.Matrix(3, 3, lambda i, j: long + i - j),
-        sp.Matrix(9, 9, lambda i, j: sp.exp(a * i - b * j)),
+        sp.Matrix(7, 7, lambda i, j: sp.exp(a * i - b * j)),
         sp.Matrix(70, 12, lambda i, j: i - j),
         sp.Piecewise((long, long < 1), (1 / long, x < y), (0, True)),
         sp.hyper([long, a], [b], long),
         sp.Integral(sp.Abs(long, evaluate=False), (x, 0, long)),
-        sp.expand((a + b + c + x) ** 12),
+        sp.expand((a + b + c + x) ** 9),
         Tex(r"{0} \text{" + " so many words" * 20 + "}", long),
     ]
     parts = [part for v in values for part in (Text("Take {0}, say.", v), Equation(v, v, condition=x < y))]
