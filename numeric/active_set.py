@@ -32,6 +32,8 @@ def finish(algebra: Algebra, objective: Objective, guess: ActiveSet, rounds: int
     loss, y, c = objective.loss, objective.y, objective.c
     low, high = loss.box(y)
     u, free, fitted, damping = guess
+    if loss.classifies and not u.any():  # a free function separates the classes, and so do its multiples
+        fitted = fitted / max(1.0, np.min(y * fitted))
     side = np.where(u < 0, -1.0, 1.0)  # which piece a free row is on
     typical = np.median(damping[free]) if free.any() else 1e-6 * damping.min()
     damping = np.where(free, damping, np.minimum(damping, 1e3 * typical))
@@ -41,13 +43,16 @@ def finish(algebra: Algebra, objective: Objective, guess: ActiveSet, rounds: int
         noise = loss.ridge / c + np.maximum(damping, 8 * algebra.resolution)
         target = np.where(free, y - side * loss.epsilon - loss.ridge * u, fitted)
         loose, anchors = _undetermined(algebra, free)
+        load = c * u
+        if np.any(
+            np.abs(load[~free] @ loose[~free]) > 1e-12 * np.abs(load).sum() * np.abs(loose).max(axis=0)
+        ):
+            break  # the bound rows break T' beta = 0, and no free row can mend it
         noise[~free] = np.inf
         noise[anchors] = algebra.scale
-        factor, load = algebra.factor(noise), c * u
+        factor = algebra.factor(noise)
         solution = factor.solve(target, load)
         if len(anchors):
-            if np.max(np.abs(solution.beta - load)[anchors]) > 1e-12 * (np.abs(load).sum() + unit):
-                break  # the bound rows break T' beta = 0
             shift = _centre(loose, y - solution.fitted, *loss.residuals(y, u), free)
             solution = factor.solve(target + shift, load)
         fitted = solution.fitted

@@ -67,10 +67,18 @@ class Algebra(ABC):
 
     n: int
     p: int
+    kept: tuple[float, Array, Factor] | None = None
 
     @abstractmethod
     def factor(self, noise: Array) -> Factor:
         """Factor the problem for a vector of n noises. Earlier factors stay valid."""
+
+    def smoother(self, lam: float, weights: Array) -> Factor:
+        """The factor for the noise lam / weights. The last one is kept, for further outputs and bands."""
+        if self.kept is None or self.kept[0] != lam or self.kept[1] is not weights:
+            self.kept = None  # its memory goes first
+            self.kept = lam, weights, self.factor(lam / weights)
+        return self.kept[2]
 
     @abstractmethod
     def block(self, rows: Array) -> Array:

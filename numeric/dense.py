@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import blas, get_lapack_funcs, lapack
+from scipy.linalg import blas, lapack
 
 from .algebra import Algebra, Array, Factor, Order, Solution
 from .errors import FitError
@@ -17,6 +17,7 @@ from .evaluation import require_memory
 from .expansion import Design, Expansion, tabulated
 from .losses import Loss
 from .objective import Objective, Optimum
+from .panels import cholesky
 from .solvers import minimise
 
 EPSILON = 2.0**-52
@@ -56,13 +57,6 @@ def deflate(matrix: Array, Q: Array, B: Array) -> None:
         blas.dgemm(-1.0, np.hstack([Q, B]), np.hstack([B, Q]), 1.0, matrix.T, trans_b=True, overwrite_c=True)
 
 
-def cholesky(matrix: Array) -> Array | None:
-    """The Fortran-ordered U with U'U = matrix, in place of the matrix's lower triangle; None if it fails."""
-    (potrf,) = get_lapack_funcs(("potrf",), (matrix,))
-    upper, info = potrf(matrix.T, lower=False, clean=False, overwrite_a=True)
-    return upper if info == 0 and np.isfinite(upper.diagonal()).all() else None
-
-
 class Placed(Algebra):
     """What the algebras of a design share: T = Q R, and the size of Gamma's entries."""
 
@@ -90,7 +84,9 @@ class Placed(Algebra):
 class Dense(Placed):
     def __init__(self, design: Design) -> None:
         n = len(design.X)
-        require_memory(16 * n * n, f"a dense solve on {n:,} points")
+        require_memory(
+            16 * n * n, f"the dense matrix of {n:,} points, which this loss, criterion or band calls for,"
+        )
         super().__init__(design)
         self.A = design.evaluator.matrix(design.X)
         self.size = float(np.maximum(self.A.max(), -self.A.min()))

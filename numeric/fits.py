@@ -7,15 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
-from .algebra import Algebra, Array, Factor, Order, spread_rows
+from .algebra import Algebra, Array, Order, spread_rows
 from .errors import FitError
 from .expansion import Expansion
-from .losses import Loss, positive
+from .losses import Loss, moments, positive
 from .objective import Objective, Optimum
 from .routes import Problem
 from .selection import CRITERIA, Choice, Folds, Search
 from .smoothers import smoothers
 from .solvers import degrees_of_freedom
+from .ties import Tied
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,11 @@ class Fit:
     given_variance: float | None
 
     def __call__(self, Z: Array, order: Order = None) -> Array:
+        X = self.problem.design.X
+        if not any(order or ()) and Z.shape == X.shape and np.array_equal(Z, X):
+            return self.optimum.fitted + self.offset
         values = self.optimum.function(Z, order)
         return values if any(order or ()) else values + self.offset
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in self.__dict__.items() if name != "_factors"}
 
     @property
     def norm2(self) -> float:
@@ -117,18 +118,11 @@ class Fit:
             amplitude = self.norm2 / (self.edf - self.problem.design.p)
 
         def variance(algebra: Algebra) -> Array:
-            if algebra not in self._factors:
-                noise = objective.lam / objective.weights
-                inner = algebra if objective.lam else getattr(algebra, "inner", algebra)
-                self._factors.clear()
-                self._factors[algebra] = inner.factor(noise[: inner.n])
-            return self._factors[algebra].variance(Z, order)
+            if objective.lam == 0 and isinstance(algebra, Tied):
+                return algebra.inner.factor(np.zeros(algebra.inner.n)).variance(Z, order)
+            return algebra.smoother(objective.lam, objective.weights).variance(Z, order)
 
         return np.sqrt(amplitude * self.problem.run(variance))
-
-    @cached_property
-    def _factors(self) -> dict[Algebra, Factor]:
-        return {}
 
     def _least_squares(self) -> Objective:
         if self.objective.loss.name != "squared":
@@ -142,8 +136,13 @@ def _objectives(problem: Problem, Y: Array, weights: Array, rule: Rule) -> list[
     for y in Y:
         loss = rule.loss(y, weights)
         centred = problem.constant_is_free and not loss.classifies
-        offset = float(y[0] + weights @ (y - y[0]) / weights.sum()) if centred else 0.0
-        pairs.append((Objective(loss, y - offset, weights, 1.0, rule.tol, problem.report), offset))
+        mean, spread, _ = moments(y, weights)
+        if not 1e-100 < spread < 1e100:
+            raise FitError(f"y has a spread of {spread:.2g}, whose squares float64 cannot carry; rescale y")
+        offset = mean if centred else 0.0
+        pairs.append(
+            (Objective(loss, y - offset if offset else y, weights, 1.0, rule.tol, problem.report), offset)
+        )
     return pairs
 
 
@@ -170,15 +169,15 @@ def score(problem: Problem, Y: Array, weights: Array, rule: Rule) -> float:
     if rule.lam == 0 and rule.edf is None:  # GCV has no meaning for an interpolant, but the likelihood has
         if objectives[0].loss.name != "squared":
             raise FitError("a kernel's parameters can be fitted at lam=0 only with the squared loss")
-        least = problem.run(lambda algebra: max(100 * algebra.resolution, 1e-18 * algebra.scale))
-        lam = least * weights.max()
-        choices = problem.run(
-            lambda a: [
-                Search(a, o, smoothers(a, weights, "reml")(o.y), "reml", None).at(lam) for o in objectives
-            ]
-        )
+
+        def likelihoods(algebra: Algebra) -> list[float]:
+            lam = max(100 * algebra.resolution, 1e-18 * algebra.scale) * weights.max()
+            paths = smoothers(algebra, weights, "reml")
+            searches = [Search(algebra, o, paths(o.y), "reml", None) for o in objectives]
+            return [search.score(lam, search.path(lam)) for search in searches]
+
         train(problem, Y, weights, rule)  # a kernel that cannot interpolate is refused
-        return sum(choice.score for choice in choices) / len(weights)
+        return sum(problem.run(likelihoods)) / len(weights)
     choices = _choices(problem, objectives, rule)
     if rule.lam == "reml":
         return sum(choice.score for choice in choices) / len(weights)

@@ -12,11 +12,12 @@ import numpy as np
 from scipy.linalg import blas, cho_solve, lapack
 
 from .algebra import Array, Factor, Order, Solution
-from .dense import Dense, Placed, cholesky, deflation
+from .dense import Dense, Placed, deflation
 from .errors import ConvergenceError
 from .evaluation import require_memory
 from .expansion import Design
 from .objective import silent
+from .panels import cholesky
 
 Inverse = Callable[[Array], Array]
 

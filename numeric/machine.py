@@ -54,7 +54,7 @@ class KernelMachine(BaseEstimator):
         kernels = Kernels(self, X, weights, _announce if self.verbose else silent)
         order = ordering(kernels.X[kept])
         rows = kept if isinstance(order, slice) else np.arange(len(X))[kept][order]
-        Y, w = targets.reshape(len(X), -1)[rows].T, weights[rows]
+        Y, w = np.ascontiguousarray(targets.reshape(len(X), -1)[rows].T), weights[rows]
         values = {}
         if kernels.parameters:
             from .parameters import fit_parameters

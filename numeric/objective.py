@@ -9,7 +9,7 @@ import numpy as np
 
 from .algebra import Algebra, Array, Function
 from .errors import ConvergenceError
-from .losses import Loss, spread
+from .losses import Loss, moments
 
 EXACT = 1e-13  # a violation, over the spread of y, that is not worth improving
 
@@ -45,8 +45,12 @@ class Objective:
         return self.weights / (2 * self.lam)
 
     @cached_property
+    def _moments(self) -> tuple[float, float, float]:
+        return (0.0, 1.0, 1.0) if self.loss.classifies else moments(self.y, self.weights)
+
+    @property
     def spread(self) -> float:
-        return 1.0 if self.loss.classifies else spread(self.y, self.weights)
+        return self._moments[1]
 
     def dual(self, beta: Array) -> Array:
         """u = beta / c, put back on the ends of the box that the division has rounded it off."""
@@ -58,19 +62,25 @@ class Objective:
 
     def rounding(self, algebra: Algebra, beta: Array) -> float:
         """A bound on the rounding error of the fitted values, over the spread of y."""
-        size = max(self.y.max(), -self.y.min())
-        return (algebra.resolution * float(np.linalg.norm(beta)) + EXACT * size) / self.spread
+        product = algebra.resolution and algebra.resolution * float(np.linalg.norm(beta))
+        return (product + EXACT * self._moments[2]) / self.spread
 
     def allowed(self, algebra: Algebra, beta: Array) -> float:
         """`tol`, floored at rounding level; but rounding is no excuse for a visible error."""
-        return max(self.tol, min(self.rounding(algebra, beta), 1e-5 if self.loss.name == "squared" else 1e-3))
+        return max(self.tol, min(self.rounding(algebra, beta), self.visible))
+
+    @property
+    def visible(self) -> float:
+        return 1e-5 if self.loss.name == "squared" else 1e-3
+
+    def unseen(self, algebra: Algebra, length: float) -> float:
+        """The likely error, over the spread of y, that rounding in Gamma puts in a fit with this |beta|."""
+        return algebra.resolution / (4 * algebra.n**0.5) * length / self.spread
 
     def accept(self, algebra: Algebra, optimum: Optimum) -> Optimum:
-        """The optimum, if it meets the tolerance and rounding in Gamma beta is too small to hide a miss."""
-        hidden = (
-            algebra.resolution / (16 * algebra.n**0.5) * float(np.linalg.norm(optimum.beta)) / self.spread
-        )
-        violation = max(optimum.violation, hidden)
+        """The optimum, if it meets the tolerance and rounding is too small to hide a miss."""
+        length = algebra.resolution and float(np.linalg.norm(optimum.beta))
+        violation = max(optimum.violation, self.unseen(algebra, length))
         if not violation <= self.allowed(algebra, optimum.beta):
             raise self.failure(violation, optimum.gap)
         return optimum

@@ -24,7 +24,7 @@ def fit_parameters(score: Callable[[Values], float], names: Sequence[str], X: Ar
         values = tuple(float(f"{math.exp(t):.6g}") for t in logs)  # short decimals keep the algebra quick
         if values not in scores:
             try:
-                scores[values] = score(dict(zip(names, values, strict=True)))
+                scores[values] = min(score(dict(zip(names, values, strict=True))), 1e299)
             except ValueError as error:
                 refusals.append(error)
                 scores[values] = 1e300
@@ -32,7 +32,7 @@ def fit_parameters(score: Callable[[Values], float], names: Sequence[str], X: Ar
 
     extent = math.log(float(np.linalg.norm(np.ptp(X, axis=0))) or 1.0)
     spacing = extent - math.log(len(X) + 1) / X.shape[1]
-    lengths = np.linspace(extent + 1, spacing, 5)
+    lengths = np.linspace(extent + 1, spacing, 7)
     trials = np.r_[lengths, -lengths, 2 * lengths[1::2], -2 * lengths[1::2], 0.0]
     # Far outside the domain's own sizes nothing changes any more; an end of the domain must clear the data.
     trials = np.append(trials, math.log(2 * np.max(np.abs(X)) or 1.0))

@@ -59,6 +59,8 @@ class Problem:
 
     def release(self) -> None:
         """Let go of the matrices. They are made again if they are needed."""
+        for algebra in self._algebras.values():  # a factor refers back to its algebra
+            algebra.kept = getattr(algebra, "inner", algebra).kept = None
         self._algebras = {}
 
     @property

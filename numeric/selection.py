@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -63,10 +63,16 @@ class Search:
 
     def at(self, lam: float) -> Choice:
         fit = self.path(lam)
-        return Choice(lam, float(self.score(lam, fit)), float(fit.edf))
+        length = math.sqrt(max(fit.rss, 0) * self.heaviest) / lam  # at least |beta|
+        reachable = self.objective.unseen(self.algebra, length) < self.objective.visible / 10
+        return Choice(lam, float(self.score(lam, fit)) if reachable else math.inf, float(fit.edf))
 
-    def scan(self, margin: float) -> list[Choice]:
-        """Fits from the null space alone down to interpolation, to within `margin` degrees of freedom."""
+    @cached_property
+    def heaviest(self) -> float:
+        return float(self.objective.weights.max())
+
+    def scan(self, margin: float, goal: float | None = None) -> list[Choice]:
+        """Fits from within `margin` degrees of freedom of the null space down to interpolation, or `goal`."""
         algebra, weights = self.algebra, self.objective.weights
         most = algebra.inner.n if isinstance(algebra, Tied) else algebra.n
         least = max(30 * algebra.resolution * weights.max(), 1e-80 * algebra.scale * weights.mean())
@@ -78,8 +84,11 @@ class Search:
             return math.log(max(_edf(fit) - algebra.p, 0) + 1) + 4 * _edf(fit) / most
 
         step = math.log(10)
-        while _edf(fits[-1]) < most - margin and fits[-1].lam > least:
+        goal = most - margin if goal is None else min(goal, most - 1e-7)
+        while _edf(fits[-1]) < goal and fits[-1].lam > least:
             fits.append(self.at(max(fits[-1].lam / math.exp(step), least)))
+            if fits[-1].score == math.inf:  # float64 reaches no further
+                return fits[:-1]
             self.objective.report(f"{self.criterion}: lam {fits[-1].lam:.4g}, score {fits[-1].score:.6g}")
             gain = max(progress(fits[-1]) - progress(fits[-2]), 1e-3)
             step = min(max(0.45 * step / gain, 0.5), 1.5 * step, math.log(30))
@@ -107,7 +116,7 @@ class Search:
     def with_edf(self, edf: float) -> Choice:
         from scipy.optimize import brentq
 
-        fits = self.scan(1e-7)
+        fits = self.scan(min(max((edf - self.algebra.p) / 100, 1e-7), 1e-3), edf)
         for smooth, rough in zip(fits, fits[1:], strict=False):
             if _edf(smooth) <= edf <= _edf(rough):
                 t = brentq(
@@ -117,10 +126,8 @@ class Search:
         for end in fits[0], fits[-1]:
             if abs(_edf(end) - edf) <= 1e-6:
                 return end
-        raise FitError(
-            f"edf must lie between {self.algebra.p} and {_edf(fits[-1]):.6g} for this kernel and these points, "
-            f"not {edf:g}"
-        )
+        bound = f"at least {self.algebra.p}" if edf < _edf(fits[0]) else f"at most {_edf(fits[-1]):.6g}"
+        raise FitError(f"edf must be {bound} for this kernel and these points, not {edf:g}")
 
 
 def _edf(fit: Choice) -> float:
@@ -182,7 +189,10 @@ class Folds:
                 break
             if last.score < best.score * (1 - 1e-9):
                 best = last
-            overfits = self.training_loss[last.lam] <= self.training_loss[best.lam] / 2
+            first, before, now = (self.training_loss[fit.lam] for fit in (fits[0], fits[-2], last))
+            if now <= 1e-9 * first or before * (1 - 1e-7) < now < first * (1 - 1e-4):
+                break  # the fit is as close as it can get
+            overfits = now <= self.training_loss[best.lam] / 2
             settled = not cheap and best.score < 0.9 * fits[0].score
             if last.lam < best.lam / 20 and (overfits or settled):
                 break

@@ -14,6 +14,7 @@ from scipy.linalg import eigh, eigvalsh_tridiagonal, lapack
 from .algebra import Algebra, Array
 from .dense import Dense, deflate, deflation
 from .evaluation import require_memory
+from .panels import tridiagonalise
 from .ties import Tied
 
 
@@ -76,7 +77,7 @@ def _pooled(tied: Tied, weights: Array, criterion: str) -> Callable[[Array], Pat
 def _reduced(dense: Dense, weights: Array, criterion: str) -> Callable[[Array], Path]:
     """With M = W^1/2 Gamma W^1/2 projected off W^1/2 T, the residuals are lam W^-1/2 (M + lam)^-1 W^1/2 y."""
     n, p, root = dense.n, dense.p, np.sqrt(weights)
-    require_memory((24 if criterion == "loo" else 16) * n * n, f"choosing lam on {n:,} points")
+    require_memory((24 if criterion == "loo" else 8) * n * n, f"choosing lam on {n:,} points")
     Q, R = np.linalg.qr(root[:, None] * dense.Q)
     M = dense.A * root
     M *= root[:, None]
@@ -116,12 +117,11 @@ def _diagonal(M: Array) -> Reduction:
 
 
 def _tridiagonal(M: Array) -> Reduction:
-    n = len(M)
-    packed, diagonal, off, tau, _ = lapack.dsytrd(M.T, lower=True, lwork=64 * n, overwrite_a=True)
+    packed, diagonal, off, tau = tridiagonalise(M)
 
     def rotate(y: Array) -> Array:
         z = y.copy()
-        for j in range(n - 1):  # the Householder reflections, stored below the subdiagonal
+        for j in range(len(tau)):  # the Householder reflections, stored below the subdiagonal
             tail = packed[j + 2 :, j]
             size = tau[j] * (z[j + 1] + tail @ z[j + 2 :])
             z[j + 1] -= size

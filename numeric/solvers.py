@@ -5,8 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from numba import njit
 
-from .algebra import Algebra, Array
+from .algebra import Algebra, Array, spread_rows
 from .errors import FitError
 from .losses import Logistic, Loss
 from .objective import Objective, Optimum
@@ -26,13 +27,22 @@ def minimise(algebra: Algebra, objective: Objective, start: Optimum | None = Non
 
 
 def _least_squares(algebra: Algebra, objective: Objective) -> Optimum:
-    noise = objective.lam / objective.weights
-    beta, fitted, function = algebra.factor(noise).solve(objective.y)
-    defect = objective.y - fitted
-    defect -= noise * beta
-    violation = float(np.maximum(defect.max(), -defect.min())) / objective.spread
-    defect *= defect
-    return Optimum(beta, fitted, float(objective.weights @ defect), violation, function())
+    y, weights, lam = objective.y, objective.weights, objective.lam
+    beta, fitted, function = algebra.smoother(lam, weights).solve(y)
+    gap, largest = _defects(y, fitted, beta, weights, lam)
+    violation = largest / objective.spread if not math.isnan(gap) else math.inf
+    return Optimum(beta, fitted, gap, violation, function())
+
+
+@njit(cache=True, error_model="numpy")
+def _defects(y: Array, fitted: Array, beta: Array, weights: Array, lam: float) -> tuple[float, float]:
+    """The weighted sum of squares of y - g - lam beta / w, which is the duality gap, and the largest."""
+    gap, largest = 0.0, 0.0
+    for i in range(len(y)):
+        defect = y[i] - fitted[i] - lam / weights[i] * beta[i]
+        gap += weights[i] * defect * defect
+        largest = max(largest, abs(defect))
+    return gap, largest
 
 
 def _without_loss(algebra: Algebra, objective: Objective) -> Optimum:
@@ -81,7 +91,7 @@ def _newton(algebra: Algebra, objective: Objective, loss: Logistic, start: Optim
         ):
             step /= 2
         beta, g = beta + step * (new.beta - beta), g + step * (new.fitted - g)
-        if algebra.p and _separated_for_free(algebra, y, g):
+        if iteration == 15 and algebra.p and _separated_for_free(algebra, y):
             raise FitError(
                 "a function of the kernel's null space separates the classes, so the logistic loss has no "
                 "minimiser; use the hinge loss, or a penalty with a smaller null space"
@@ -89,12 +99,17 @@ def _newton(algebra: Algebra, objective: Objective, loss: Logistic, start: Optim
     raise objective.failure(change, gap)
 
 
-def _separated_for_free(algebra: Algebra, y: Array, g: Array) -> bool:
-    """Whether the part of g in the null space classifies every point."""
-    if np.any(y * g <= 0):
-        return False
-    T = algebra.null(slice(None))
-    return bool(np.all(y * (T @ np.linalg.lstsq(T, g)[0]) > 1e-9 * np.max(np.abs(g))))
+def _separated_for_free(algebra: Algebra, y: Array) -> bool:
+    """Whether some free function, not zero on the data, is nowhere on the wrong side."""
+    from scipy.optimize import linprog
+
+    for rows in spread_rows(algebra.n, 500), slice(None):  # classes that overlap mostly do so in a sample
+        margins = y[rows, None] * algebra.null(rows)
+        margins /= np.max(np.abs(margins)) or 1.0
+        best = linprog(-margins.sum(axis=0), -margins, np.zeros(len(margins)), bounds=(-1, 1))
+        if not (best.success and np.min(margins @ best.x) > -1e-13 and -best.fun > 1e-7):
+            return False
+    return True
 
 
 def newton_noise(loss: Logistic, c: Array, g: Array) -> Array:

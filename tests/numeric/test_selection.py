@@ -50,7 +50,7 @@ def test_a_wanted_edf(cubic):
     line = RegularizationNetwork(cubic, edf=2).fit(X, Y)
     assert np.allclose(line.predict(X), np.polyval(np.polyfit(X, Y, 1), X), atol=1e-5)
     for edf in 1.5, 39:
-        with pytest.raises(ValueError, match="edf must lie between 2 and"):
+        with pytest.raises(ValueError, match="edf must be at"):
             RegularizationNetwork(cubic, edf=edf).fit(X, Y)
 
 

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
-from scipy.linalg import null_space
+from scipy.linalg import eigvalsh_tridiagonal, null_space
 from scipy.optimize import minimize
 
-from greenkern.numeric import SVC, SVR, ConvergenceError, RegularizationNetwork
+from greenkern.numeric import SVC, SVR, ConvergenceError, RegularizationNetwork, panels
 from greenkern.numeric.dense import Dense, solve_gram
 from greenkern.numeric.expansion import tabulated
 from greenkern.numeric.iterative import MatrixFree, Mixed
@@ -139,7 +139,7 @@ def test_working_sets_meet_the_tolerance_in_float64(d):
     X = rng.normal(size=(1300, d))
     y = np.sin(X[:, 0]) + 0.3 * rng.normal(size=1300)
     model = SVR(C=2, route="smo").fit(X, y)
-    beta, residual, slack = np.zeros(1300), y - model.predict(X), 1e-3 * y.std()
+    beta, residual, slack = np.zeros(1300), y - model.predict(X[::-1])[::-1], 1e-3 * y.std()
     beta[model.support_] = model.dual_coef_
     assert abs(beta.sum()) < 1e-10 and abs(beta).max() == 2
     assert np.all(abs(residual[abs(beta) < 2]) <= 0.1 + slack)
@@ -153,6 +153,20 @@ def test_iterative_routes_agree_with_the_dense_one(route, lam):
     X = rng.normal(size=(300, 2))
     fast, plain = (RegularizationNetwork(lam=lam, route=r).fit(X, np.sin(X[:, 0])) for r in (route, "dense"))
     assert np.allclose(fast.predict(X / 2), plain.predict(X / 2), rtol=0, atol=1e-8)
+
+
+@pytest.mark.parametrize("n", [5, 32, 70])
+def test_factorisations_by_panels(n, monkeypatch):
+    monkeypatch.setattr(panels, "PANEL", 16)
+    B = np.random.default_rng(n).normal(size=(n, 2 * n))
+    A = B @ B.T
+    for dtype in np.float64, np.float32:
+        U = np.triu(panels.cholesky(np.tril(A).astype(dtype)))
+        assert np.allclose(U.T @ U, A, rtol=0, atol=1e3 * np.finfo(dtype).eps)
+    _, diagonal, off, _ = panels.tridiagonalise(A.copy())
+    assert np.allclose(eigvalsh_tridiagonal(diagonal, off), np.linalg.eigvalsh(A))
+    A[-1, -1] = 0
+    assert panels.cholesky(A) is None
 
 
 def test_a_fit_beyond_float64_raises_with_its_gap():
