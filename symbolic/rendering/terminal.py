@@ -127,7 +127,11 @@ def _template(template: Tex) -> str:
 def _respelled(row: Row, values: dict[int, str] | None = None) -> str:
     said = ""
     for i, box in enumerate(row):
-        piece = "" if box.head == " " and i and row[i - 1].head == r"\langle" else _box(box, values or {})
+        piece = (
+            ""
+            if box.head == " " and i and row[i - 1].source.endswith(r"\langle")
+            else _box(box, values or {})
+        )
         is_word = box.head.startswith("\\") or (i and row[i - 1].head[:1] in "\\^_" and box.head != " ")
         said += " " + piece if is_word and said[-1:].isalnum() and piece[:1].isalnum() else piece
     return said
