@@ -5,6 +5,7 @@ from the quadrature, and the polynomial makes the integral blind to what G is fr
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -30,13 +31,16 @@ FLAT = 4  # the power of the squared distance
 WIDTH, REACH = 0.25, 12  # of a bell, and how many widths away it has vanished
 
 
-def reproduced(problem: Problem) -> tuple[float, float] | None:
-    """The relative difference between <G_z, f> and f(z), and its tolerance."""
+def reproduced(problem: Problem, mu: Callable[[Array], Array] | None = None) -> tuple[float, float] | None:
+    """The relative difference between <G_z, f> and f(z), and its tolerance.
+
+    On the circle and the sphere, `mu` gives eigenvalues by degree to use in place of 1 / symbol.
+    """
     penalty = problem.kernel.penalty
     compact = isinstance(penalty.domain, Circle | Sphere)
     if not compact and (penalty.where or penalty.plus):
         return None
-    end, place, density, terms = (_on_compact if compact else _on_space)(problem)
+    end, place, density, terms = _on_compact(problem, mu) if compact else _on_space(problem)
 
     def integrand(nodes: Array, weights: Array) -> tuple[Any, Any]:
         G = evaluator(problem.tested).matrix(place(nodes), place(np.zeros(1)))[:, 0]
@@ -71,7 +75,7 @@ def _on_space(problem: Problem) -> tuple[float, Any, Any, Array]:
     return REACH, lambda t: WIDTH * np.outer(t, np.eye(d)[0]), lambda t: wave(t, free, FLAT), terms
 
 
-def _on_compact(problem: Problem) -> tuple[float, Any, Any, Array]:
+def _on_compact(problem: Problem, mu: Any) -> tuple[float, Any, Any, Array]:
     """The same in the angle t, where P*P f is a sum of a few modes."""
     penalty = problem.kernel.penalty
     sphere = isinstance(penalty.domain, Sphere)
@@ -94,5 +98,7 @@ def _on_compact(problem: Problem) -> tuple[float, Any, Any, Array]:
         np.pi,
         place,
         density,
-        height * (modes @ (np.pi / 2 * weights * density(t))) * np.nan_to_num(1 / symbol[n]),
+        height
+        * (modes @ (np.pi / 2 * weights * density(t)))
+        * np.nan_to_num(mu(1.0 * n) if mu else 1 / symbol[n]),
     )

@@ -22,7 +22,7 @@ __all__ = ["Problem"]
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """`kernel` states the problem. What is under test is `tested` and `svm`, which carry any planted fault."""
+    """`kernel` states the problem. Under test are `tested` and `svm`, which carry any planted fault."""
 
     kernel: Kernel
     data: Data
@@ -88,7 +88,7 @@ class Problem:
 
     @cached_property
     def spectrum(self) -> tuple[Array, Array]:
-        """The eigenvalues, rising, and eigenvectors of Gamma on the weights that annihilate the null space."""
+        """Eigenvalues, rising, and eigenvectors of Gamma on the weights that annihilate the null space."""
         n = len(self.X)
         Q = null_space(self.null[:n].T) if self.null.size else np.eye(n)
         mu, V = np.linalg.eigh(Q.T @ self.gamma[:n] @ Q)
@@ -96,7 +96,7 @@ class Problem:
 
     @cached_property
     def lam(self) -> float:
-        """A weight for the penalty at which it and the data both matter: up to 300 times below Gamma's size."""
+        """A weight at which the penalty and the data both matter: up to 300 times below Gamma's norm."""
         size, largest = np.max(np.abs(self.gamma[: len(self.X)])), np.max(self.spectrum[0], initial=0)
         scale = largest if largest > len(self.X) * GRAM * size else size or 1
         return float(scale / 300 ** self.rng().random())

@@ -112,11 +112,14 @@ def gauss_rule(size: int) -> Array:
 
 
 def stretch(integrand: Integrand, a: float, b: float, floor: Array | float = 0.0) -> tuple[Array, Array]:
-    """The integral over [a, b], by ever larger rules until the change is within rounding or below `floor`."""
+    """The integral over [a, b], by ever larger rules until it has settled or is below `floor`."""
     value = rounding = change = np.array(np.inf)
     for nodes, weights in map(gauss_rule, SIZES):
         coarse, (value, rounding) = value, integrand(a + (b - a) * (1 + nodes) / 2, (b - a) * weights / 2)
-        rounding = rounding * _rounding_of_points(a, b)
-        if np.all((change := np.abs(value - coarse)) <= rounding + floor):
+        rounding, change = rounding * _rounding_of_points(a, b), np.abs(value - coarse)
+        # Two rules that miss an oscillation can agree to a digit or two by chance, but not to six.
+        settled = change <= rounding + np.minimum(floor, 1e-6 * np.abs(value))
+        change = np.where(settled, change, np.abs(value) + np.abs(coarse))
+        if np.all(settled | (change <= floor)):
             break
     return value, rounding + change

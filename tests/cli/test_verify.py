@@ -3,10 +3,9 @@ from contextlib import contextmanager
 from importlib import import_module
 
 import pytest
-from typer.testing import CliRunner
-
 from greenkern.cli import app
 from greenkern.verification import Report
+from typer.testing import CliRunner
 
 
 def run(*words):

@@ -10,7 +10,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
-
 from greenkern.verification import Report, Verdict, replay, verify
 from greenkern.verification.claims import Claim
 

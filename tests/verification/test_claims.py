@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import pytest
-
 from greenkern.symbolic import green, kernel
 from greenkern.verification.claims import Data, check, claims
 from greenkern.verification.faults import FAULTS

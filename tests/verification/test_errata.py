@@ -3,10 +3,9 @@ from pathlib import Path
 
 import pytest
 import sympy as sp
-from scipy.optimize import minimize
-
 from greenkern.verification.errata import Comparison, errata
 from greenkern.verification.errata.exact import hinge, minimise, tube
+from scipy.optimize import minimize
 
 
 @pytest.fixture(scope="module")

@@ -2,9 +2,6 @@ import json
 from dataclasses import replace
 
 import numpy as np
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
 from greenkern.numeric.evaluation import evaluator
 from greenkern.symbolic import green
 from greenkern.verification.campaign.drawing import draw_case, shrink
@@ -12,6 +9,8 @@ from greenkern.verification.case import FAMILIES, Case
 from greenkern.verification.claims import check
 from greenkern.verification.losses import LOSSES
 from greenkern.verification.strategies import cases, datasets
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 
 def test_cases_depend_on_the_seed_and_the_index_alone():

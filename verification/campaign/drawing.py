@@ -30,7 +30,7 @@ def _test(family: str, body: Callable[[Case], Any]) -> Any:
         derandomize=False,
         deadline=None,
         phases=(Phase.reuse, Phase.shrink),
-        suppress_health_check=list(HealthCheck),
+        suppress_health_check=list(HealthCheck),  # pyright: ignore[reportArgumentType]
         verbosity=Verbosity.quiet,
         report_multiple_bugs=False,
     )
@@ -53,7 +53,7 @@ def draw_case(seed: int, index: int, families: Sequence[str] = FAMILIES) -> Case
 
 
 def shrink(case: Case, fails: Callable[[Case], bool]) -> Case:
-    """The simplest case that Hypothesis finds to fail as `case` does; `case` itself if it was not drawn here."""
+    """The simplest case that Hypothesis finds to fail as `case` does; itself if it was not drawn here."""
     if (
         case.origin is None
         or replace(draw_case(*case.origin, [case.recipe.family]), fault=case.fault) != case

@@ -71,7 +71,7 @@ class Worker:
 
 
 class Pool:
-    """As many workers as there are threads calling at once. A worker is kept, with its caches, until it dies."""
+    """A worker for each thread that calls at once. It is kept, with its caches, until it dies."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
@@ -81,7 +81,7 @@ class Pool:
 
     @contextlib.contextmanager
     def borrowed(self, timeout: float) -> Any:
-        """Give `call(function, *arguments)`, which returns the value or a Failure, using one worker if it lasts."""
+        """Give `call(function, *arguments)`, which returns the value or a Failure, all on one worker."""
         held: list[Worker] = []
 
         def call(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -8,8 +8,8 @@ from ..sections import sections_of
 from ..verdict import Verdict
 
 ROUTE = (
-    "The penalty's integrals of the sections of G are taken by Gauss quadrature, with no integration by parts, "
-    "and compared with the values of G. Both sides evaluate G, in which one is quadratic and the other linear."
+    "The penalty's integrals of the sections of G are taken by Gauss quadrature, with no integration by "
+    "parts, and compared with the values of G. Both sides evaluate G: one is quadratic in it, and one linear."
 )
 
 

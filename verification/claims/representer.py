@@ -16,7 +16,7 @@ from ..routes.features import RegularizationOperator
 from ..verdict import Verdict
 
 ROUTE = (
-    "Side A minimises the hinge risk over a feature space that also holds the sections at points off the data, "
+    "Side A minimises the hinge risk over a feature space that also holds sections centred off the data, "
     "with PIQP and a polish. Side B is the SVM's sum over the data. They share the kernel's values."
 )
 

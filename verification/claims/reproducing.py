@@ -1,7 +1,6 @@
 """The reproducing property: G_z lies in the space, and <G_z, f> = f(z), modulo the null space."""
 
 import numpy as np
-from numpy.polynomial import Polynomial
 
 from ...symbolic.domains import Circle
 from ..comparison import GRAM
@@ -44,7 +43,7 @@ def check(problem: Problem) -> Verdict | None:
 
 
 def admissible(problem: Problem, near: Array) -> Functions:
-    """A smooth function that obeys the constraints: a combination of waves, under a bell unless on a circle."""
+    """A smooth function that obeys the constraints: a sum of waves, under a bell unless on a circle."""
     penalty, domain = problem.kernel.penalty, problem.kernel.domain
     periodic, centre, span = isinstance(domain, Circle), np.mean(near), np.ptp(near)
     if isinstance(domain, Circle) or all(size.is_finite for size in domain.sizes):
@@ -52,16 +51,13 @@ def admissible(problem: Problem, near: Array) -> Functions:
     count = 2 * len(penalty.where) + 3
     phases = problem.rng().uniform(0, 2 * np.pi, count)
     turn, bell = (2 * np.pi, 0) if periodic else (2.0, 1)
-    exponents = [Polynomial([1j * phase, 1j * turn * j, -bell]) for j, phase in enumerate(phases)]
 
     def waves(points: Array, order: int) -> tuple[Array, Array]:
-        t, columns = (points - centre) / span, []
-        for exponent in exponents:
-            factor = Polynomial([1.0])
-            for _ in range(order):
-                factor = factor.deriv() + factor * exponent.deriv()
-            columns.append(factor(t) * np.exp(exponent(t)) / span**order)
-        return np.real(columns).T, GRAM * np.abs(columns).T
+        t, frequencies = (points[:, None] - centre) / span, turn * np.arange(count)
+        before, wave = 0, np.exp(1j * (phases + frequencies * t) - bell * t**2) / span**order
+        for k in range(order):  # Hermite's recurrence
+            before, wave = wave, (1j * frequencies - 2 * bell * t) * wave - 2 * bell * k * before
+        return wave.real, GRAM * np.abs(wave)
 
     rows = np.reshape([Quadrature(penalty, waves, near).functional(c)[0] for c in penalty.where], (-1, count))
     free = np.linalg.svd(rows / np.linalg.norm(rows, axis=1, keepdims=True))[2][len(rows) :]

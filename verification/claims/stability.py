@@ -13,7 +13,7 @@ from ..verdict import Verdict
 
 ROUTE = (
     "The network is fitted again to targets moved at random, along the least stable direction, and along the "
-    "direction in which the bound must be attained. The norm of each change is taken with the shared Gram matrix."
+    "direction in which the bound must be attained. Each change is measured with the shared Gram matrix."
 )
 
 

@@ -87,7 +87,7 @@ def slope(data: Data) -> Any:
 def network(kernel: Callable[..., Any], data: Data, ridge: Any, null: Sequence[Any] = ()) -> Any:
     """The function with (Gamma + ridge I) beta + T d = y and T' beta = 0."""
     weights, free = beta[: len(data)], sp.symbols(f"d:{len(null)}")
-    g = sum(v * kernel(x, p) for v, (p, _) in zip(weights, data, strict=True))
+    g: Any = sum(v * kernel(x, p) for v, (p, _) in zip(weights, data, strict=True))
     g += sum(d * n for d, n in zip(free, null, strict=True))
     equations = [g.subs(x, p) + ridge * v - y for v, (p, y) in zip(weights, data, strict=True)]
     equations += [sum(v * sp.S(n).subs(x, p) for v, (p, _) in zip(weights, data, strict=True)) for n in null]
@@ -353,7 +353,7 @@ def theorem_3_2() -> Iterator[Erratum]:
     two = minimise(value(a * exponential(x, 0) + w * exponential(x, sp.log(2)))).value
     yield erratum(
         "(2.11), (3.9)",
-        "The minimum is over the whole function space. Fewer than n neurons may not reach it, even if they move.",
+        "The minimum is over the whole function space. Fewer than n movable neurons may not reach it.",
         f"{ON_M}, x = (0, log 2), y = (1, -1), lambda = 1/4",
         Comparison("least J of one neuron = J of (2.13)", best_single_neuron(QUARTER), "=", solved),
         Comparison("least J of two neurons = J of (2.13)", two, "=", solved),
