@@ -77,7 +77,7 @@ class Anchoring(Normed):
 
     @property
     def family(self) -> str:
-        return self.form.base.family
+        return self.form.base.family if self.form.base.penalty.is_ode else "formula"
 
     @property
     def check(self) -> str:
@@ -110,7 +110,7 @@ class Anchoring(Normed):
     def derivation(self) -> Derivation:
         base = self.form.base.source.derivation()
         anchors = [a[0] if len(a) == 1 else Tex("({0})", list(a)) for a in self.form.anchors]
-        formula = r"G(p, q) - \sum_i u_i(p) G(a_i, q) - \sum_j u_j(q) G(p, a_j)"
+        formula = r"G(p, q) - \sum_i u_i(p) {G(a_i, q)} - \sum_j u_j(q) {G(p, a_j)}"
         formula += r" + \sum_{i,j} u_i(p) \bigl(G(a_i, a_j) + \delta_{ij}\bigr) u_j(q)"
         parts = [
             Text("Add {0} to the penalty, for the anchors {1}.", Tex(r"\sum_i f(a_i)^2"), anchors),

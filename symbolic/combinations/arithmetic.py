@@ -166,7 +166,7 @@ class Combination(Normed):
             return direct_norm(kernel, function)
         if function is None:
             return tensor_written([factor.penalty for factor in _factors(kernel)])
-        return tensor_norm(*self.form.parts, function)
+        return tensor_norm(self.form.parts[0], self.form.parts[1], function)
 
     def derivation(self) -> Derivation:
         reason = {

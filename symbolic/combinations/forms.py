@@ -99,7 +99,7 @@ class TensorForm(Combined):
         return [(first, slice(first.domain.dimension)), (second, slice(first.domain.dimension, None))]
 
     @cached_property
-    def expr(self) -> sp.Expr:
+    def expr(self) -> sp.Expr:  # pyright: ignore[reportIncompatibleMethodOverride]
         p, q = pair(sum(part.domain.dimension for part in self.parts))
         return sp.Mul(*(part.form.value(p[own], q[own]) for part, own in self._shares()))
 
@@ -132,7 +132,7 @@ class Anchored(Form):
         return self.base.form.smoothness
 
     @cached_property
-    def expr(self) -> sp.Expr:
+    def expr(self) -> sp.Expr:  # pyright: ignore[reportIncompatibleMethodOverride]
         return self.value(*pair(self.base.domain.dimension))
 
     @cached_property

@@ -80,7 +80,7 @@ def _proof(expr: sp.Expr, form: Radial | TwoPoint, domain: Domain) -> Evidence |
         symmetric = not expr.has(r) and expr == expr.xreplace({x: y, y: x})
         return rules if symmetric and is_proved(expr, 1) else None
     formula = form.formula if isinstance(domain, Interval) else expr
-    if is_proved(formula, domain.dimension):
+    if is_proved(formula, domain.dimension) or isinstance(domain, Sphere) and is_proved(form.formula, 3):
         return rules
     if form.isotropic and not isinstance(domain, Sphere) and has_positive_spectrum(formula, domain.dimension):
         return Evidence("to be positive definite exactly: its Fourier transform is positive")
@@ -107,5 +107,5 @@ def _search(form: Radial | TwoPoint, domain: Domain) -> None:
     if reason:
         raise NoKernelError(
             f"the formula is not positive semidefinite on {domain}, so it is not a kernel: {reason}, "
-            "though too slightly for a witness of moderate size"
+            "though no witness of moderate size was found"
         )

@@ -56,14 +56,14 @@ def expansion(expr: sp.Expr, order: int) -> tuple[Term, ...] | None:
 def limit(expr: sp.Expr) -> sp.Expr:
     """The limit of `expr` as `step` falls to 0, confirmed in ball arithmetic; zoo if it is unbounded."""
     expr = near_zero(expr)
-    if is_finite(value := expr.subs(step, 0)) and (_is_analytic(expr) or _tends_to(expr, value)):
+    if is_finite(value := expr.subs(step, 0)) and (_is_continuous(expr) or _tends_to(expr, value)):
         return value
     for find in (_leading_bessel, _constant_term, lambda e: attempt(lambda: sp.limit(e, step, 0, "+"))):
         value = find(expr)
         if value is not None and not value.has(sp.Limit) and is_finite(value) and _tends_to(expr, value):
             return value
     sizes = [abs(value) for value in _approach(expr)]
-    if sizes[0] < sizes[1] < sizes[2] and sizes[2] - sizes[1] > sizes[1] - sizes[0]:
+    if sizes[0] < sizes[1] < sizes[2] / 2 and sizes[2] - sizes[1] > sizes[1] - sizes[0]:
         return sp.zoo
     raise UnsupportedError("cannot find a limit of the formula at a point where it is singular")
 
@@ -75,10 +75,23 @@ def diagonal_limit(expr: sp.Expr) -> sp.Expr:
     return value
 
 
+def _is_continuous(expr: sp.Expr) -> bool:
+    """Whether every part of `expr` is finite at step = 0, with no branch cut in the way."""
+    if _is_analytic(expr):
+        return True
+    with flint.ctx.workprec(128):
+        return not expr.has(sp.I) and ball(expr, sample(expr, step) | {step: 0}).is_finite()
+
+
 def _leading_bessel(expr: sp.Expr) -> sp.Expr:
     """The value at 0 with K_nu(z) replaced by its leading term, which SymPy lacks for a symbolic order."""
-    leading = expr.replace(sp.besselk, lambda nu, z: sp.gamma(abs(nu)) * 2 ** (abs(nu) - 1) / z ** abs(nu))
-    return sp.powsimp(sp.expand(leading)).subs(step, 0)
+
+    def leading(nu: sp.Expr, z: sp.Expr) -> sp.Expr:
+        if nu == 0:
+            return -sp.log(step) - sp.log(z / (2 * step)) - sp.EulerGamma
+        return sp.gamma(abs(nu)) * 2 ** (abs(nu) - 1) / z ** abs(nu)
+
+    return sp.powsimp(sp.expand(expr.replace(sp.besselk, leading))).subs(step, 0)
 
 
 def _constant_term(expr: sp.Expr) -> sp.Expr | None:

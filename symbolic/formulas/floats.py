@@ -45,7 +45,11 @@ def _walk(expr: Any, values: Mapping[sp.Symbol, Any]) -> Any:
     if name := _SCIPY.get(expr.func):
         from scipy import special
 
-        return getattr(special, name)(*(_walk(arg, values) for arg in expr.args))
+        *orders, argument = (_walk(arg, values) for arg in expr.args)
+        if not any(map(np.iscomplexobj, orders)):
+            return getattr(special, name)(*orders, argument)
     symbols = list(expr.free_symbols)
-    at = np.vectorize(lambda *point: complex(ball(expr, dict(zip(symbols, point, strict=True)))), [complex])
-    return np.real_if_close(at(*(values[symbol] for symbol in symbols)))
+    arrays = np.broadcast_arrays(*(values[symbol] for symbol in symbols))
+    points, which = np.unique(np.stack(arrays, -1).reshape(-1, len(symbols)), axis=0, return_inverse=True)
+    found = np.array([complex(ball(expr, dict(zip(symbols, p, strict=True)))) for p in points.tolist()])
+    return np.real_if_close(found)[which].reshape(arrays[0].shape)

@@ -1,5 +1,6 @@
 """The structure of a kernel that was given as a formula. On the diagonal a formula means its limit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from typing import Any
@@ -59,7 +60,7 @@ class Radial(Isotropic):
         return self.formula.subs(r, sp.Abs(x - y)) if self.dimension == 1 else self.formula
 
     @cached_property
-    def smoothness(self) -> Any:
+    def smoothness(self) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
         return even_smoothness(self.formula.subs(r, step)) if self.known is None else self.known
 
     @cached_property
@@ -171,7 +172,7 @@ class TwoPoint(Form):
         return self.dimension == 1 and self.formula != self.formula.xreplace({x: y, y: x})
 
     @cached_property
-    def expr(self) -> sp.Expr:
+    def expr(self) -> sp.Expr:  # pyright: ignore[reportIncompatibleMethodOverride]
         if not self.ordered:
             return self.formula
         gap = sp.Dummy(nonnegative=True)
@@ -181,7 +182,7 @@ class TwoPoint(Form):
         return marked.xreplace({x: sp.Min(x, y), y: sp.Max(x, y), gap: sp.Abs(x - y)})
 
     @cached_property
-    def smoothness(self) -> Any:
+    def smoothness(self) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
         formula = ordered(self.formula, x, y) if self.dimension == 1 else self.formula
         if formula.has(*KINKS) or self.period is not None and not _is_periodic(formula, self.period):
             return 0
@@ -223,7 +224,7 @@ class TwoPoint(Form):
         ]
         return flint.arb_mat(len(X), len(Z), entries)
 
-    def _ball(self, p: tuple[flint.arb, ...], q: tuple[flint.arb, ...], orders: tuple[int, ...]) -> flint.arb:
+    def _ball(self, p: Sequence[flint.arb], q: Sequence[flint.arb], orders: tuple[int, ...]) -> flint.arb:
         formula = differentiate(self.formula, self.left + self.right, orders)
         value = ball(formula, self.bind(p, q)).real
         if not value.is_finite() and all(a.overlaps(b) for a, b in zip(p, q, strict=True)):

@@ -51,7 +51,7 @@ def _term(p: sp.Expr, h: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Ex
         return upper - lower
 
     whole = p.is_Integer and p >= 0
-    if h == 0 and (p.is_Integer or a.is_nonnegative):
+    if not h.has(v) and (p.is_Integer or a.is_nonnegative):
         ends = [(side, end) for side, end in ((1, b), (-1, a)) if end.is_finite and end != 0]
         return sp.Add(
             *(side * (sp.log(abs(end)) if p == -1 else end ** (p + 1) / (p + 1)) for side, end in ends)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 
 import sympy as sp
 from flint import arb, ctx
@@ -78,7 +79,7 @@ def _gives_back(penalty: Penalty, form: Radial | TwoPoint, values: Values) -> bo
             {at for c in (*penalty.where, *(q.of for q in penalty.plus)) for *_, at in c.points} | {a, b}
         )
         shares = [sp.Rational(n, 89) for n in (7, 31, 52, 83)]
-        places = [inside(*marks[i : i + 2], share) for i in range(len(marks) - 1) for share in shares]
+        places = [inside(left, right, share) for left, right in pairwise(marks) for share in shares]
     for bits in (128, 512, 4096):
         with ctx.workprec(bits):
             X = [(ball(p).real, *[arb(0)] * (domain.dimension - 1)) for p in places]

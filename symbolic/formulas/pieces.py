@@ -66,7 +66,7 @@ def zeros(expr: sp.Expr, variable: sp.Symbol, a: sp.Expr, b: sp.Expr, values: Va
             found = attempt(lambda: sp.real_roots(expr, variable))
     else:
         solved = attempt(lambda: sp.solveset(expr, variable, sp.Interval.open(a, b)))
-        found = list(solved) if isinstance(solved, sp.FiniteSet) or solved is sp.EmptySet else None
+        found = list(solved or ()) if isinstance(solved, sp.FiniteSet) or solved is sp.EmptySet else None
     if found is None:
         raise UnsupportedError(f"cannot list the points where {expr} vanishes and the formula may break")
     real = [z for z in found if abs(sp.im(number(z, values))) < 1e-70]

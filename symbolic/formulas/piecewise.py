@@ -6,7 +6,7 @@ constraints, and the forces, as multiples of those values, are the plus terms.
 """
 
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache
 from itertools import pairwise
 
 import sympy as sp
@@ -22,6 +22,7 @@ from ..operators import Operator
 from ..penalty import Penalty
 from ..reading import from_squares
 from ..symbols import Values, r, x, y
+from .collapse import SPECIAL, collapsed
 from .effort import attempt
 from .expansion import is_finite, limit, step
 from .factors import stable_factor
@@ -33,21 +34,6 @@ from .terms import joined, real_form, terms
 MAX_HALF_ORDER = 8
 
 
-@lru_cache(maxsize=512)
-def _simple(expr: sp.Expr) -> sp.Expr:
-    """A short form of an expression that is expected to collapse."""
-    if is_zero(expr):
-        return sp.S.Zero
-    if expr.has(x) and is_zero(expr.diff(x)):
-        expr = next(value for n in (0, 1, 2, sp.Rational(7, 5)) if is_finite(value := expr.subs(x, n)))
-    expr = sp.factor(expr)
-    if len(expr.atoms(sp.Function)) > 1:
-        expr = min(expr, real_form(sp.cancel(sp.expand(expr.rewrite(sp.exp)))), key=sp.count_ops)
-    if len(expr.atoms(sp.Function)) > 1 or any(not p.exp.is_number for p in expr.atoms(sp.Pow)):
-        expr = min(expr, attempt(lambda: sp.simplify(expr), 200_000) or expr, key=sp.count_ops)
-    return expr
-
-
 def _swapped(expr: sp.Expr) -> sp.Expr:
     return expr.xreplace({x: y, y: x})
 
@@ -55,11 +41,11 @@ def _swapped(expr: sp.Expr) -> sp.Expr:
 def _annihilator(family: sp.Expr, order: int) -> Operator | None:
     """The monic operator of that order which, acting on y, kills the family for every x."""
     columns = [family.diff(y, j) for j in range(order + 1)]
-    rows = sp.Matrix(order, order + 1, lambda i, j: _simple(columns[j].diff(x, i).subs(y, x)))
+    rows = sp.Matrix(order, order + 1, lambda i, j: collapsed(columns[j].diff(x, i).subs(y, x)))
     echelon, pivots = rows.to_DM(composite=True).to_field().rref()
     if pivots != tuple(range(order)):
         return None
-    operator = Operator.from_coefficients([*(_simple(-c) for c in echelon.to_Matrix()[:, order]), 1])
+    operator = Operator.from_coefficients([*(collapsed(-c) for c in echelon.to_Matrix()[:, order]), 1])
     return operator if is_zero(operator(_swapped(family))) else None
 
 
@@ -90,8 +76,16 @@ class Branches:
         """G(x, y) for x in cell i and y in cell j; within one cell, on the side y > x or the other."""
         if i > j or i == j and not above:
             return _swapped(self.piece(j, i, True))
-        at = {x: inside(*self.nodes[i : i + 2]), y: inside(*self.nodes[j : j + 2], sp.Rational(59, 83))}
-        return branch(self.formula, self.values | {v: point.xreplace(self.values) for v, point in at.items()})
+        at = {
+            x: inside(self.nodes[i], self.nodes[i + 1]),
+            y: inside(self.nodes[j], self.nodes[j + 1], sp.Rational(59, 83)),
+        }
+        piece = branch(
+            self.formula, self.values | {v: point.xreplace(self.values) for v, point in at.items()}
+        )
+        positive = {v: sp.Dummy(positive=True) for v in (x, y) if self.nodes[i].is_nonnegative}
+        split = sp.expand_power_base(piece.xreplace(positive))  # (x y)^a, whose derivatives would hold Abs
+        return split.xreplace({dummy: v for v, dummy in positive.items()})
 
     def operator(self) -> tuple[Operator, sp.Expr, sp.Expr]:
         """L, the jump between the branches, and its first nonzero derivative on the diagonal."""
@@ -108,8 +102,8 @@ class Branches:
             if not is_zero(size):
                 if (monic := _annihilator(jump, 2 * m)) is None:
                     break
-                size = _simple(size)
-                return Operator.from_coefficients(_simple(c / size) for c in monic.coefficients), jump, size
+                size = collapsed(size)
+                return Operator.from_coefficients(collapsed(c / size) for c in monic.coefficients), jump, size
         raise UnsupportedError(
             "the formula is not the Green function of a differential operator "
             f"of order {2 * MAX_HALF_ORDER} or less"
@@ -153,6 +147,7 @@ class Branches:
             derivatives = [row]
             for _ in range(count - 1):
                 derivatives.append([g.diff(x) for g in derivatives[-1]])
+            block = []
             for point in [end for end in (a, b) if is_ordinary(penalty, end)] + [inside(a, b, sp.S.Half)]:
                 block = [[g.subs(x, point) for g in row] for row in derivatives]
                 if all(is_finite(entry) for row in block for entry in row):
@@ -167,10 +162,10 @@ def piecewise_penalties(
     """Penalties that should have this kernel, the plainest first, each with the steps that led to it."""
     branches = Branches(form, domain, values)
     L, jump, size = branches.operator()
-    residual = [
-        sp.expand(real_form(joined(terms(L(_swapped(branches.piece(i, i, True))), x, y))))
-        for i in branches.cells
-    ]
+    if L.expr.has(*SPECIAL):
+        raise UnsupportedError("the operator's coefficients hold special functions that do not simplify here")
+    residual = [L(_swapped(branches.piece(i, i, True))) for i in branches.cells]
+    residual = [sp.S.Zero if is_zero(g) else sp.expand(real_form(joined(terms(g, x, y)))) for g in residual]
     densities = [
         {w: c.subs(y, x) for w, c in weights_of(g).items()} if not is_zero(g) else {} for g in residual
     ]
@@ -214,7 +209,8 @@ def _factorisations(L: Operator, branches: Branches) -> Iterator[tuple[Square, .
         options.append((factor,))
     elif (monic := _annihilator(branches.piece(0, branches.cells[-1], True), L.order // 2)) is not None:  # pyright: ignore
         ends = [node for node in branches.nodes if node.is_finite]
-        if all(is_finite(c.subs(x, end)) for c in monic.coefficients for end in ends):
+        regular = all(is_finite(c.subs(x, end)) for c in monic.coefficients for end in ends)
+        if regular and not monic.expr.has(*SPECIAL):
             options.append((Square(options[0][0].weight, monic),))
     return iter(dict.fromkeys(options))
 
@@ -248,16 +244,17 @@ def _boundary_terms(
     solved, pivots = reduced(values[:, list(free)].row_join(forces * echelon.T))
     if len(pivots) != len(free):
         raise UnsupportedError("the forces at the ends are not multiples of the values there")
-    form = -solved[:, len(free) :].applyfunc(_simple)
+    form = -solved[:, len(free) :].applyfunc(collapsed)
 
     def functional(row: sp.Matrix, of: list[Element]) -> Functional:
-        pairs = [(_simple(c), e) for c, e in zip(row, of, strict=True)]
+        pairs = [(collapsed(c), e) for c, e in zip(row, of, strict=True)]
         points = [(c, e.order, e.at) for c, e in pairs if e.order is not None]
         return Functional.collected(points, sp.Add(*(c * e.at for c, e in pairs if e.order is None)))
 
     relations = null_rows(values)
     plus = [
-        Square(_simple(w), functional(row, [elements[j] for j in free])) for w, row in completed_squares(form)
+        Square(collapsed(w), functional(row, [elements[j] for j in free]))
+        for w, row in completed_squares(form)
     ]
     return [functional(relations[i, :], elements) for i in range(relations.rows)], plus
 
@@ -266,11 +263,12 @@ def _operator_step(L: Operator, jump: sp.Expr, size: sp.Expr, residual: sp.Expr)
     order = L.order or 0
     parts = [
         Text("Continue the branch for {0} past the diagonal, and subtract the other:", Tex("x < y")),
-        Equation(Tex("H(x, y)"), _simple(jump)),
+        Equation(Tex("H(x, y)"), collapsed(jump)),
         Text("The first derivative of {0} that does not vanish on the diagonal is", Tex("H")),
-        Equation(Tex(r"\partial_y^{0} H(x, x)", order - 1), size),
+        Equation(Tex(r"\partial_y^{0} H(x, x)" if order > 2 else r"\partial_y H(x, x)", order - 1), size),
         Text(
-            "So {0} has order {1}, and its leading coefficient is the reciprocal of this. The others follow from {2}:",
+            "So {0} has order {1}, and its leading coefficient is the reciprocal of this. "
+"The others follow from {2}:",
             Tex("L"), order, Tex("L_y H = 0"),
         ),
         Equation(Tex("L"), L),
@@ -278,7 +276,7 @@ def _operator_step(L: Operator, jump: sp.Expr, size: sp.Expr, residual: sp.Expr)
     if not is_zero(residual):
         parts += [
             Text("Off the diagonal a remainder is left, which calls for integrals among the side terms:"),
-            Equation(Tex("L_y G(x, y)"), _simple(_swapped(residual))),
+            Equation(Tex("L_y G(x, y)"), collapsed(_swapped(residual))),
         ]
     return Step("The operator", parts)
 
@@ -288,9 +286,7 @@ def _boundary_steps(
 ) -> list[Step]:
     integral = Penalty(domain, Operator(1), squares)
     parts = [
-        Text(
-            "Integration by parts turns this form into {0}, and terms at single points:", Tex(r"\int f\, L f")
-        ),
+        Text("Up to terms at single points, integration by parts turns {0} into", Tex(r"\int f\, L f")),
         Equation(integral),
     ]
     if where:

@@ -10,6 +10,8 @@ from ..symbols import dot, r, s, t
 from .forms import pair
 from .transforms import spectrum
 
+TWO = sp.Integer(2)
+
 
 def is_proved(formula: sp.Expr, dimension: int) -> bool:
     """Whether the rules show that a formula in r, dot, t or coordinates is a kernel on R^dimension."""
@@ -32,16 +34,16 @@ def is_proved(formula: sp.Expr, dimension: int) -> bool:
         if not constant.is_positive:
             return False
         base, power = rest.as_base_exp()
-        gap = base.args[0] if isinstance(base, sp.Abs) else base if power == 2 else None
+        gap = base.args[0] if isinstance(base, sp.Abs) else base if power == TWO else None
         if (
             base == r
             or gap is not None
             and any(gap in (p - q, q - p) for p, q in zip(left, right, strict=True))
         ):
             return bool(power.is_positive and (2 - power).is_nonnegative)
-        if isinstance(base, sp.sin) and power == 2 and is_wave(base.args[0]):
+        if isinstance(base, sp.sin) and power == TWO and is_wave(base.args[0]):
             return True
-        if power != 1:
+        if power is not sp.S.One:
             return bool(power.is_positive and (1 - power).is_positive and negative_type(base))
         if isinstance(rest, sp.log):
             return negative_type(rest.args[0] - 1)
@@ -93,7 +95,11 @@ def has_positive_spectrum(formula: sp.Expr, d: int) -> bool:
     exact = spectrum(formula, d)
     if exact is None or exact.has(sp.I):
         return False
-    if not exact.free_symbols - {s} and exact.is_rational_function(s):
-        return all(is_nonnegative(part) for part in sp.fraction(exact))
+    constant, shape = exact.as_independent(s, as_Add=False)
+    parts = sp.fraction(shape)
+    if constant.is_positive and all(
+        part.is_polynomial(s) and sp.Poly(part, s).domain.is_Numerical for part in parts
+    ):
+        return all(map(is_nonnegative, parts))
     positive = exact.subs(s, sp.Dummy(positive=True)).replace(sp.besselk, lambda *_: sp.Dummy(positive=True))
     return bool(positive.is_nonnegative)

@@ -23,8 +23,8 @@ MAX_FEATURES = 1000
 def read_formula(formula: Any, on: Any = "R", variables: Any = None) -> Radial | TwoPoint:
     """The Form of a symmetric formula that is finite on the diagonal, positive definite or not.
 
-    >>> read_formula("(y - x)^3/12").expr
-    Abs(x - y)**3/12
+    >>> read_formula("-(y - x)/2").expr
+    -Abs(x - y)/2
     """
     domain = parse_domain(on)
     return form_of(parse_kernel(formula, domain, variables), domain)

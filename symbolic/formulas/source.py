@@ -93,15 +93,17 @@ class Formula(Source):
     def derivation(self) -> Derivation:
         from .inverse import inverse_steps
 
+        steps = inverse_steps(self.form, self.domain)
         given = Step(
             "The kernel",
             (
                 Text("On {0} we are given the formula", self.domain),
                 Equation(Tex("G"), self.form.expr),
-                Text(f"It was checked {self.check}."),
+                # A search is worth a mention only if no penalty is found, which would prove positivity.
+                *[Text(f"It was checked {self.check}.")] * (not self.notes or len(steps) == 1),
             ),
         )
-        return Derivation("From the kernel to its penalty", (given, *inverse_steps(self.form, self.domain)))
+        return Derivation("From the kernel to its penalty", (given, *steps))
 
 
 @dataclass(frozen=True)
@@ -135,9 +137,19 @@ class FeatureMap(Source):
             Equation(Tex(r"(\psi_{{0}}, \mu_{{0}})", i), Tex("({0}, {1})", *pair))
             for i, pair in enumerate(pairs, 1)
         ]
-        kernel = Equation(Tex("G(p, q)"), Tex(r"\sum_i \mu_i \psi_i(p) \psi_i(q)"), self.form.expr)
+        kernel = Equation(Tex("G(x, y)"), Tex(r"\sum_i \mu_i \psi_i(x) \psi_i(y)"), self.form.expr)
         steps = (
             Step("The features", (Text("On {0} we are given features and weights:", self.domain), *listed)),
             Step("The kernel", (Text("The weighted inner product of two feature vectors is"), kernel)),
+            Step(
+                "The space",
+                (
+                    Text(
+                        "Its functions are {0}. If there are several ways to write one, the norm takes the "
+                        "coefficients that make it least.",
+                        Tex(r"f = \sum_i a_i \psi_i"),
+                    ),
+                ),
+            ),
         )
         return Derivation("From features to their kernel", steps)

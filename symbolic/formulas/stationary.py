@@ -47,7 +47,7 @@ def stationary_penalties(form: Radial, domain: Domain) -> Iterator[tuple[Penalty
                     else []
                 ),
                 Text("So" if listed else "Its Fourier transform is"),
-                Equation(definition, transform, condition=Equation(s, Tex("|k|^2"))),
+                Equation(definition, 1 / symbol, condition=Equation(s, Tex("|k|^2"))),
             ],
         ),
         Step(

@@ -10,7 +10,8 @@ import sympy as sp
 
 from ..balls import is_zero
 from ..symbols import r, s
-from .terms import joined, power_apart, real_form, terms
+from .pieces import steady_sign
+from .terms import joined, power_apart, terms
 
 Pair = tuple[sp.Expr, sp.Expr]  # a function of r, and its transform
 
@@ -37,7 +38,29 @@ def spectrum(formula: sp.Expr, d: int) -> sp.Expr | None:
     """
     if (pairs := transform_pairs(formula, d)) is None:
         return None
-    return factored(sp.Add(*(value for _, value in pairs)))
+    total = factored(sp.Add(*(_real_part(value) for _, value in pairs)))
+    return min(total, _rationalised(total), key=sp.count_ops) if total.is_rational_function(s) else total
+
+
+def _rationalised(total: sp.Expr) -> sp.Expr:
+    """A rational function with conjugate factors multiplied out, which may rid it of square roots."""
+    if not any(p.exp == sp.S.Half and (p.base.is_Add or p.base.is_number) for p in total.atoms(sp.Pow)):
+        return total
+    above, below = (sp.Poly(part, s) for part in sp.fraction(total))
+
+    def over(polynomial: sp.Poly, lead: sp.Expr) -> sp.Expr:
+        return sp.factor(sum(sp.factor(sp.radsimp(c / lead)) * s**n for (n,), c in polynomial.terms()))
+
+    return over(above, below.LC()) / over(below, below.LC())
+
+
+def _real_part(value: sp.Expr) -> sp.Expr:
+    """The real part of a rational function of s; the imaginary parts of a real formula's terms cancel."""
+    if not (value.has(sp.I) and value.is_rational_function(s)):
+        return value
+    numerator, denominator = (sp.expand(part, complex=True) for part in sp.fraction(sp.together(value)))
+    (a, b), (c, d) = (part.as_real_imag() for part in (numerator, denominator))
+    return sp.expand(a * c + b * d) / sp.factor(sp.expand(c**2 + d**2))
 
 
 def factored(expr: sp.Expr) -> sp.Expr:
@@ -53,7 +76,7 @@ def factored(expr: sp.Expr) -> sp.Expr:
         return e.has(s) and (isinstance(e, sp.exp) or e.is_Pow and not e.exp.is_Integer)
 
     hidden = expr.xreplace({e: hide(e) for e in expr.atoms(sp.Pow, sp.exp) if is_root(e)})
-    hidden = sp.factor(real_form(hidden) if expr.is_rational_function(s) else hidden)
+    hidden = sp.factor(hidden)
     if (k := roots.get(sp.sqrt(s))) is not None:
         hidden = sp.factor(hidden.subs(s, k**2))
     return sp.powsimp(hidden.xreplace({symbol: part for part, symbol in roots.items()}), combine="exp")
@@ -61,23 +84,23 @@ def factored(expr: sp.Expr) -> sp.Expr:
 
 def _term(g: sp.Expr, h: sp.Expr, d: int, whole_line: bool) -> sp.Expr | None:
     rest, n = power_apart(g, r)
-    if not h.is_polynomial(r) or h != 0 and sp.degree(h, r) > 2:
+    if not h.is_polynomial(r) or sp.degree(h, r) > 2:
         return None
-    a, b = -h.coeff(r, 2), -h.coeff(r, 1)
-    if rest == 1 and a.is_positive and whole_line and b != 0 and n.is_Integer and n >= 0:
+    a, b, plain = -h.coeff(r, 2), -h.coeff(r, 1), not rest.has(r)
+    if plain and a.is_positive and whole_line and b != 0 and n.is_Integer and n >= 0:
         k = sp.Dummy(real=True)
         shifted = sp.sqrt(sp.pi / a) * sp.exp(sp.expand((b + sp.I * k) ** 2 / (4 * a)))
         return (sp.I**n * shifted.diff(k, n)).subs(k, sp.sqrt(s))
-    if rest == 1 and a.is_positive and b == 0:
+    if plain and a.is_positive and b == 0:
         return _times_power((sp.pi / a) ** sp.Rational(d, 2) * sp.exp(-s / (4 * a)), n, d)
-    if rest == 1 and a == 0 and sp.re(b).is_positive and n.is_Integer:
+    if plain and a == 0 and n.is_Integer and steady_sign(b) == 1:
         # exp(-b r) = sqrt(2 b r / pi) K_1/2(b r), and multiplying by r is minus the derivative in b.
         nu, rate = sp.S.Half if n >= 0 else -sp.S.Half, sp.Dummy(positive=True)
         value = _bessel(nu, rate, sp.S.Zero, d, sp.sqrt(2 / sp.pi) * rate ** (nu + sp.S.Half))
         if value is None or not -1 <= n <= 128:
             return None
-        return ((-1) ** max(n, 0) * value.diff(rate, max(n, 0))).subs(rate**2, sp.expand(b**2)).subs(rate, b)
-    if h != 0:
+        return ((-1) ** max(n, 0) * value.diff(rate, max(n, 0))).xreplace({rate**2: sp.expand(b**2), rate: b})
+    if h.has(r):
         return None
     if isinstance(rest, sp.besselk) and (rate := rest.args[1] / r).is_positive and not rate.has(r):
         options = (_bessel(nu, rate, n - nu, d, rate**nu) for nu in (rest.args[0], -rest.args[0]))
@@ -114,6 +137,8 @@ def _multiquadric(g: sp.Expr, n: sp.Expr, d: int) -> sp.Expr | None:
     if not (
         quadratic and power.is_negative and base.coeff(r, 2).is_positive and base.coeff(r, 0).is_positive
     ):
+        return None
+    if not (n + 2 * power).is_negative:  # what does not decay has a delta, or worse, at k = 0
         return None
     beta, width, k = -power, sp.sqrt(base.coeff(r, 0) / base.coeff(r, 2)), sp.Dummy(positive=True)
     nu = beta - sp.Rational(d, 2)

@@ -100,7 +100,7 @@ def find_witness(form: Radial | TwoPoint, domain: Domain, thorough: bool = False
             if witness := best[1].rounded():
                 return witness
             best = None
-        if (lowest := trial.lowest()) < -NOISE:
+        if (lowest := trial.lowest()) < -NOISE * len(trial.sizes):
             # Of two witnesses, prefer the one whose form is not tiny in absolute terms either.
             score = lowest * min(1, np.abs(trial.floats).max())
             faint.append((score, len(faint), trial))

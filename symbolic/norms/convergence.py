@@ -103,7 +103,7 @@ def _without_hyperbolic(g: sp.Expr) -> sp.Expr:
     """Negative powers of cosh as exponentials, with an unknown small correction as for Bessel K."""
 
     def is_secant(e: sp.Expr) -> bool:
-        inner = e if isinstance(e, sp.sech) else e.base if e.is_Pow and e.exp.is_negative else None
+        inner = e if isinstance(e, sp.sech) else e.base if e.is_Pow and e.exp.is_negative else sp.S.One
         wanted = sp.sech if inner is e else sp.cosh
         return isinstance(inner, wanted) and e.has(_far) and not (inner.args[0] / _far).has(_far)
 

@@ -32,7 +32,8 @@ class Notation(sp.Function):
             printer.parenthesize(arg, PRECEDENCE["Add"] * self.integrates) for arg in self.args
         )
         written = re.sub(r"(nabla|Delta)\^\{1\}", r"\1", written)
-        return written if exp is None else rf"\left({written}\right)^{{{exp}}}"
+        base = written if written.endswith("|") else rf"\left({written}\right)"
+        return written if exp is None else f"{base}^{{{exp}}}"
 
     def _eval_evalf(self, prec: int) -> None:
         return None
@@ -165,9 +166,11 @@ def _spectral(penalty: Penalty) -> sp.Expr:
         return symbol.subs(s, 0) * sp.Sum(
             rate**n / sp.factorial(n) * _integral(square, domain), (n, 0, sp.oo)
         )
+    constant, shape = symbol.as_independent(s, as_Add=False)
     if d == 1:
-        return sp.Integral(symbol.subs(s, k**2) * Transform(k) ** 2, (k, -sp.oo, sp.oo)) / (2 * sp.pi)
+        return (
+            constant / (2 * sp.pi) * sp.Integral(shape.subs(s, k**2) * Transform(k) ** 2, (k, -sp.oo, sp.oo))
+        )
     size = sp.Dummy(positive=True)
-    return (
-        OverSpace(d, symbol.subs(s, size**2).subs(size, Length(k)) * Transform(k) ** 2, k) / (2 * sp.pi) ** d
-    )
+    integrand = shape.subs(s, size**2).subs(size, Length(k)) * Transform(k) ** 2
+    return constant / (2 * sp.pi) ** d * OverSpace(d, integrand, k)

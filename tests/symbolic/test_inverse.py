@@ -41,6 +41,7 @@ def test_transforms_match_quadrature(formula, d):
         ("r^(1/3)*besselk(1/3, r)", "R", "(1 + s)^(5/6)/(2^(1/3)*sqrt(pi)*gamma(5/6))"),
         ("exp(-r^2/2)", "R^3", "exp(s/2)/(2*pi)^(3/2)"),
         ("1/(1 + r^2)", "R", "exp(sqrt(s))/pi"),
+        ("exp(-sqrt(3)*r/2)*sin(r/2 + pi/6)/sqrt(3)", "R", "1 + s + s^2"),
         ("2*exp(-r) - exp(-2*r)", "R", "(s + 1)*(s + 4)/12"),
     ],
 )
@@ -80,6 +81,11 @@ def test_the_penalty_as_text_gives_the_kernel_back(formula, on):
     back = green(**json.loads(json.dumps(k.penalty.to_dict())))
     p, q = (k.domain.a + sp.Rational(n, 7) for n in (5, 2))
     assert float(back(p, q)) == pytest.approx(float(k(p, q)), rel=1e-13)
+
+
+def test_a_wronskian_is_recognised():
+    penalty = kernel("pi*(airybi(x) - sqrt(3)*airyai(x))*airyai(y)", "[0, oo)").penalty
+    assert penalty.L.coefficients == (penalty.domain.coordinates[0], 0, -1)
 
 
 def test_a_wrong_candidate_is_rejected(monkeypatch):
