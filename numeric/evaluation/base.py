@@ -64,13 +64,23 @@ class Evaluator(ABC):
         """X as a contiguous (n, d) float64 array of points of the domain. X itself is never changed."""
         return self.region.points(X)
 
-    def order(self, order: OrderLike, dimension: int) -> Order:
-        """`order` as a multi-index, refused if the kernel's functions lack that derivative."""
+    @property
+    def continuity(self) -> float:
+        """The order up to which sections G(., z), and so fitted functions, have continuous derivatives.
+
+        They are smoother than a general function of finite norm, which has `smoothness` derivatives.
+        """
+        return self.smoothness
+
+    def order(self, order: OrderLike, dimension: int, sections: bool = False) -> Order:
+        """`order` as a multi-index, refused past the smoothness, or for `sections` past the continuity."""
         index = multi_index(order, dimension)
-        if any(index) and sum(index) > self.smoothness:
+        n = sum(index)
+        if n and n > self.smoothness and not (sections and n <= self.continuity):
+            what = "fitted functions" if sections else "its functions"
             raise InputError(
-                f"a derivative of order {sum(index)} is past the kernel's smoothness: "
-                f"its functions have derivatives up to order {self.smoothness:g}"
+                f"a derivative of order {n} is past the kernel's smoothness: {what} have derivatives "
+                f"up to order {self.continuity if sections else self.smoothness:g}"
             )
         return index
 
@@ -111,9 +121,10 @@ class Evaluator(ABC):
         """`matrix(X, Z, left) @ v` in bounded memory, for v of shape (m,) or (m, k).
 
         Z = None (or X itself) halves the work. The result is float64; `dtype=float32` allows entries
-        of that accuracy where it is faster.
+        of that accuracy where it is faster. `left` may go up to the kernel's `continuity`.
         """
-        X, Z, left, _ = self.arguments(X, Z, left, None)
+        X, Z, _, _ = self.arguments(X, Z, None, None)
+        left = self.order(left, X.shape[1], sections=True)
         v = np.asarray(v, np.float64)
         if v.ndim not in (1, 2) or len(v) != len(Z):
             raise InputError(f"expected coefficients of shape ({len(Z)},) or ({len(Z)}, k), got {v.shape}")

@@ -26,6 +26,10 @@ class Combination(Reference):
         super().__init__(kernel)
         self.parts = parts
 
+    @property
+    def continuity(self) -> float:
+        return min(part.continuity for part in self.parts)
+
     def points(self, X: ArrayLike) -> Array:
         # A part that is a tensor product knows more of the domain than its name, R^d, tells.
         return reduce(lambda points, part: part.points(points), self.parts, self.region.points(X))
@@ -34,7 +38,9 @@ class Combination(Reference):
     def _combine(self, piece: Piece, left: Order, right: Order) -> Array: ...
 
     def _block(self, X: Array, Z: Array, left: Order, right: Order) -> Array:
-        return self._combine(lambda part, axes, p, q: part.matrix(X[:, axes], Z[:, axes], p, q), left, right)
+        return self._combine(
+            lambda part, axes, p, q: part._block(X[:, axes].copy(), Z[:, axes].copy(), p, q), left, right
+        )
 
     def _diagonal(self, X: Array, left: Order, right: Order) -> Array:
         return self._combine(lambda part, axes, p, q: part._diagonal(X[:, axes], p, q), left, right)
@@ -78,10 +84,12 @@ class Tensor(Combination):
         points = self.region.points(X)
         return np.hstack([part.points(points[:, axes]) for part, axes in self._factors()])
 
-    def order(self, order: OrderLike, dimension: int) -> Order:
+    def order(self, order: OrderLike, dimension: int, sections: bool = False) -> Order:
         """Each factor answers for its own coordinates, so mixed derivatives go further than pure ones."""
         index = multi_index(order, dimension)
-        return sum((part.order(index[axes], len(index[axes])) for part, axes in self._factors()), ())
+        return sum(
+            (part.order(index[axes], len(index[axes]), sections) for part, axes in self._factors()), ()
+        )
 
     def _combine(self, piece: Piece, left: Order, right: Order) -> Array:
         return np.prod([piece(part, axes, left[axes], right[axes]) for part, axes in self._factors()], axis=0)

@@ -1,6 +1,6 @@
 """Kernels that depend on one distance, from tables of their profile."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from sympy.core.function import Application
 from sympy.core.relational import Relational
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
+from ...symbolic.balls import to_accuracy
 from ...symbolic.formulas import forms
 from ...symbolic.kernel import Kernel
 from ...symbolic.symbols import r as radius
@@ -32,6 +33,17 @@ class Tabulated(Radial, Reference):
         period = self.region.period
         return Recipe(ARC if period else DISTANCE, TABLE, unit, top, 0.0, period or (0.0, 0.0), octaves, rows)
 
+    @cached_property
+    def continuity(self) -> float:  # pyright: ignore
+        """Twice the smoothness, and one more if the profile's next derivative falls to 0 with r."""
+        if self.smoothness == np.inf:
+            return np.inf
+        n = 2 * int(self.smoothness) + 1
+        near, nearer = (
+            abs(to_accuracy(partial(self.form.profile, arb(r), n), 20)) for r in (2**-80, 2**-160)
+        )
+        return n if nearer <= near / 2 else n - 1
+
     def _shape(self, u: Array) -> Array:
         return self._table(0)(u)
 
@@ -46,10 +58,12 @@ class Tabulated(Radial, Reference):
         profile = self.form.profile
 
         def function(r: arb) -> arb:
+            if r.is_zero() and (n % 2 or j not in (None, n // 2)):
+                return arb(0)
             if j is None:
                 return profile(r, n)
             if r.is_zero():
-                return profile(r, n) / pairings(n, j) if n == 2 * j else arb(0)
+                return profile(r, n) / pairings(n, j)
             # The coefficients of (d / r dr)^j are those of the Bessel polynomials.
             terms = (pairings(2 * j - i - 1, j - i) * (-r) ** i * profile(r, i) for i in range(1, j + 1))
             return (-1) ** j * sum(terms, arb(0)) / r**n

@@ -36,6 +36,10 @@ class Generated(Reference):
         # Solvers come back to the same points again and again.
         self._basis = lru_cache(2**14)(self._basis_at)
 
+    @property
+    def continuity(self) -> float:
+        return 2 * self.smoothness  # the next derivative jumps on the diagonal
+
     def _block(self, X: Array, Z: Array, left: Order, right: Order) -> Array:
         out = np.empty((len(X), len(Z)))
         self._fill(out, X, Z, left, right, False)

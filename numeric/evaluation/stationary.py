@@ -20,6 +20,10 @@ class Stationary(Tabulated):
         self._frequency = max((beta for alpha, beta in rates if beta > RADIANS * alpha), default=0.0)
         self._generated = Generated(kernel)
 
+    @property
+    def continuity(self) -> float:
+        return self._generated.continuity
+
     def _oscillates(self, X: Array, Z: Array) -> bool:
         span = min(np.ptp([X.min(), X.max(), Z.min(), Z.max()]), self.region.diameter)
         return self._frequency * span > RADIANS

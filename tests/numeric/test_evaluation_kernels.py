@@ -130,6 +130,27 @@ def test_every_route_agrees_with_balls(name):
             assert_near(functions.diagonal(X, left), np.diag(got), size)
 
 
+@pytest.mark.parametrize(
+    ("make", "X", "order"),
+    [
+        (lambda: green(L="Laplacian^2", on="R^2"), cloud(2, 9)[1:], (1, 0)),
+        (lambda: kernel("(1 + r)*exp(-r)", "R^3"), cloud(3, 9)[1:], (0, 2, 0)),
+        (lambda: kernel("exp(-r^(3/2))"), line(0, 1, 9), (1,)),
+        (lambda: green("D^3"), line(0, 1, 9), (4,)),
+        (lambda: green(["D^2", "1"], "[-1, 2]") * kernel("exp(-r^2)", "[-1, 2]"), line(0, 1, 9), (2,)),
+    ],
+)
+def test_fitted_functions_have_derivatives_as_far_as_they_are_continuous(make, X, order):
+    functions, v = evaluator(make()), np.cos(np.arange(len(X)))
+    axis = np.sign(order)
+    after, before = (functions.product(X + h * axis, X, v, order - axis) for h in (1e-6, -1e-6))
+    assert_near(functions.product(X, X, v, order), (after - before) / 2e-6, tolerance=1e-5)
+    with pytest.raises(InputError, match="smoothness"):
+        functions.product(X, X, v, order + axis)
+    with pytest.raises(InputError, match="smoothness"):
+        functions.diagonal(X, order)
+
+
 def test_threads_fill_a_table_as_they_go():
     X, v = cloud(3, 1200), np.ones(1200)
     r = np.linalg.norm(X[:, None] - X, axis=2)
