@@ -21,7 +21,7 @@ class Stationary(Tabulated):
         self._generated = Generated(kernel)
 
     @property
-    def continuity(self) -> float:
+    def continuity(self) -> float:  # pyright: ignore
         return self._generated.continuity
 
     def _oscillates(self, X: Array, Z: Array) -> bool:
