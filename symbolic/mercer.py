@@ -74,7 +74,7 @@ class Mercer:
         return [psi for _, psi in self._first(count)]
 
     def frequencies(self, count: int = 10) -> list[sp.Expr]:
-        """The roots omega of `equation` that belong to the eigenvalues. A boundary term can make one imaginary."""
+        """The roots omega of `equation` for the first eigenvalues. A boundary term can make one imaginary."""
         if self.equation is None or self.mu is None:
             raise UnsupportedError("this expansion has no eigenvalue equation in a frequency")
         symbol = np.polynomial.Polynomial(

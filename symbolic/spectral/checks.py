@@ -14,7 +14,7 @@ from .forms import PeriodicSeries, RadialFormula, ZonalSeries
 from .hankel import Hankel, shell
 from .harmonics import harmonic_coefficients
 from .problem import Problem
-from .quadrature import GUARD_BITS, integrate, nodes
+from .quadrature import integrate, nodes
 from .series import Series
 
 BITS = 36  # about 11 digits
@@ -33,7 +33,7 @@ def _failed(what: str, found: arb, wanted: arb) -> UnsupportedError:
 
 
 def check_formula(problem: Problem, form: RadialFormula, degrees: int) -> str:
-    """A closed form on R^d against its Fourier integral; `degrees` derivatives in r^2 remove what is arbitrary."""
+    """A closed form against its Fourier integral. `degrees` derivatives in r^2 remove what is arbitrary."""
     values = problem.values
     integral = Hankel(1 / problem.sample.expr, problem.d)
     formula = slope = form.formula.xreplace(values)
@@ -80,7 +80,7 @@ def check_integral(problem: Problem, integral: Hankel) -> str:
             * ball(shell(d) * (4 * sp.pi) ** sp.Rational(d, 2)).real
         )
 
-    with ctx.workprec(48 + GUARD_BITS):
+    with ctx.workprec(72):
         mean = in_space()
     _agree("its mean under a Gaussian", lambda: mean.mid(), lambda: integral.smoothed(arb(width)), 28)
     return f"to 7 digits, by Parseval's identity with a Gaussian{problem.where_checked}"
@@ -110,12 +110,13 @@ def check_series(problem: Problem, form: PeriodicSeries | ZonalSeries) -> str:
             lambda exact=exact: ball(diagonal - exact.xreplace(values)).real,
             lambda chord=chord: series.profile(arb(0)) - series.profile(ball(chord * unit).real),
         )
-    return f"to 10 digits, against the sum of its series on the diagonal and at two distances{problem.where_checked}"
+    return f"to 10 digits, against its series on the diagonal and at two distances{problem.where_checked}"
 
 
 def _check_coefficients(problem: Problem, series: Series, profile: Callable[[arb], arb]) -> str:
     degrees = sorted({0, 1, 2, 1 + max(dict(series.fixed), default=0)})
-    with ctx.workprec(48 + GUARD_BITS):
+    # A narrow kernel is far larger than its coefficients.
+    with ctx.workprec(72 if series.settled < 100 else 88):
         found = harmonic_coefficients(profile, series.period, degrees, series.settled)
         wanted = [ball(series.mu(n)).real for n in degrees]
         largest = max(abs(mu).upper() for mu in wanted)

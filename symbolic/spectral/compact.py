@@ -30,7 +30,7 @@ def mean_terms(penalty: Penalty) -> tuple[bool, sp.Expr]:
 
 
 def is_diagonal(penalty: Penalty) -> bool:
-    """Whether harmonics are eigenfunctions of the whole penalty: it may hold integral(f), but no other functional."""
+    """Whether harmonics are eigenfunctions of the whole penalty, whose only functional may be integral(f)."""
     functionals = (*penalty.where, *(q.of for q in penalty.plus))
     return penalty.symbol is not None and not any(
         c.points or c.density.has(*penalty.domain.coordinates) for c in functionals

@@ -7,6 +7,7 @@ import sympy as sp
 
 from ..roots import Root, factors, simple_roots
 from ..symbols import s
+from .tidying import tidied
 from .transforms import HALF, Bessel, Heat, Macdonald, Poisson, Riesz, Rule, Screened
 
 
@@ -40,9 +41,14 @@ def partial_fractions(spectrum: sp.Expr) -> list[Pole]:
 
 
 def _lowest(number: sp.Expr) -> sp.Expr:
+    """In lowest terms, with I out of the denominator where that can be done."""
     if number.has(Root) or sp.count_ops(number) > 300:
         return number
-    return min(sp.factor(number), sp.factor(sp.expand(number)), key=sp.count_ops)
+    if number.has(sp.I) and not (split := sp.expand_complex(number)).has(sp.re, sp.im, sp.arg, sp.atan2):
+        return tidied(sp.expand(split))
+    if number.is_number:
+        return sp.expand(sp.radsimp(number))
+    return min(tidied(number), tidied(sp.expand(number)), key=sp.count_ops)
 
 
 def square_root(shift: sp.Expr) -> sp.Expr:
@@ -87,7 +93,7 @@ def shapes(spectrum: sp.Expr) -> list[Shape] | None:
 
 
 def _distributed(spectrum: sp.Expr) -> sp.Expr:
-    """Sums of transcendental terms in the numerator are multiplied out, and common factors elsewhere drawn out."""
+    """With transcendental sums in the numerator multiplied out, and common factors elsewhere drawn out."""
     terms = [sp.S.One]
     for factor in sp.Mul.make_args(spectrum):
         is_sum = factor.is_Add and not factor.is_rational_function(s)

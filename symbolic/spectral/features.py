@@ -94,8 +94,8 @@ def _root(penalty: Penalty) -> sp.Expr:
 
 def _harmonic(penalty: Penalty, z: tuple[sp.Expr, ...]) -> sp.Expr:
     series = spectrum_of(penalty)
-    is_plain = penalty.P is not None and len(penalty.P) == 1 and not penalty.P[0].expr.has(GRAD_)
-    symbol = penalty.P[0].spectrum() if is_plain else _root(penalty)
+    P = penalty.P or ()
+    symbol = P[0].spectrum() if len(P) == 1 and not P[0].expr.has(GRAD_) else _root(penalty)
     root = Series(
         reciprocal(symbol), series.period, tuple((degree, sp.sqrt(mu)) for degree, mu in series.fixed)
     )

@@ -1,4 +1,4 @@
-"""The structure of kernels that come from a symbol: a closed form, or an integral or series with its numbers."""
+"""The structure of kernels that come from a symbol: closed forms, integrals and series."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -84,7 +84,8 @@ def taylor(terms: tuple[tuple[Rule, sp.Expr], ...], d: int, j: int) -> sp.Expr:
     total = sp.Add(*(c * rule.taylor(d, j) for rule, c in terms))
     if sp.count_ops(total) > 150:
         return total
-    ways = (tidied(total), tidied(sp.expand(total, complex=total.has(sp.I))))
+    real = sp.expand_complex(total) if total.has(sp.I) else total
+    ways = (tidied(total), tidied(sp.expand(sp.expand_log(real, factor=True))))
     return min(ways, key=lambda e: (e.has(sp.re, sp.im, sp.arg), sp.count_ops(e)))
 
 
@@ -140,7 +141,7 @@ class Summed:
     diagonal: sp.Expr | None = None
 
     def is_plain(self, formula: sp.Expr, order: int) -> bool:
-        """Whether balls of the formula serve. Legendre functions are slow, and derivatives of the others are 0/0."""
+        """Whether the formula serves for numbers: 2F1 is slow, and derivatives of the others can be 0/0."""
         special = (sp.hyper, sp.polylog, sp.zeta) if order else (sp.hyper,)
         return self.diagonal is not None and not formula.has(*special)
 

@@ -66,11 +66,11 @@ class Hankel:
             elif dropped:
                 value = arb(0)
             else:
-                value = self._moment(d, bits).value
+                value = self._moment(d, bits)
             return (-arb.pi()) ** j * ball(shell(d)).real * value
 
     def smoothed(self, width: arb) -> arb:
-        """The mean of G under a Gaussian of variance 2 width^2 in each coordinate, from the spectrum alone."""
+        """The mean of G under a Gaussian of variance 2 width^2 in each coordinate, from the spectrum."""
         bits = wanted_bits()
 
         def weight(a: float, b: float) -> list[tuple[arb, arb]]:
@@ -78,14 +78,14 @@ class Hankel:
 
         return ball(shell(self.d)).real * self._integral(weight, self.d, width, bits, lambda _: math.inf, 2)
 
-    def _moment(self, d: int, bits: int):  # noqa: ANN202
+    def _moment(self, d: int, bits: int) -> arb:
         spectrum = sampled(self.spectrum)
 
         def values(a: float, b: float) -> list[arb]:
             return [spectrum((2 * x).exp()) * (d * x).exp() for x in nodes(a, b, bits)]
 
         low, high = map(math.log, spectrum.scales)
-        return integrate(values, bits, (low, high + math.log(d) / 2))
+        return integrate(values, bits, (low, high + math.log(d) / 2)).value
 
     @cached_property
     def _sector(self) -> float:
@@ -102,7 +102,7 @@ class Hankel:
 
     def _oscillating(self, d: int, dropped: int, distance: arb, bits: int) -> arb:
         decay = bits * math.log(2) + 4
-        # A peak of the spectrum must come before the window, unless its ringing has died out at this distance.
+        # A peak of the spectrum must come before the window, unless its ringing has died out by here.
         peaks = min(float(distance * sampled(self.spectrum).scales[1]), decay / self._sector)
         lead = 2 ** math.ceil(math.log2(max(16, d + peaks)))
 

@@ -15,7 +15,7 @@ from .quadrature import integrate, nodes
 
 
 def harmonics(domain: Domain, degree: Any) -> list[sp.Expr]:
-    """An orthogonal basis of the real harmonics of one degree; on the sphere, as polynomials in x1, x2, x3."""
+    """An orthogonal basis of the real harmonics of one degree; on the sphere, polynomials in x1, x2, x3."""
     if isinstance(domain, Circle):
         angle = 2 * sp.pi * degree * x / domain.period
         return [sp.cos(angle), sp.sin(angle)] if degree else [sp.S.One]

@@ -1,9 +1,10 @@
-"""The sign of a symbol on the spectrum of -Laplacian: all s >= 0, or the eigenvalues of a circle or the sphere."""
+"""The sign of a symbol on the spectrum of -Laplacian: all s >= 0, or a compact domain's eigenvalues."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import sympy as sp
 from flint import arb, ctx, fmpq, fmpq_poly
@@ -104,7 +105,7 @@ def _signs(symbol: sp.Expr, domain: Domain | None, first: int) -> tuple[Zeros, s
 
 
 def _dips(symbol: sp.Expr, mark: sp.Rational) -> bool:
-    """Whether the symbol falls to zero at a landmark, which is right to many more digits than are used here."""
+    """Whether the symbol falls to zero at a landmark, which is far more accurate than these steps."""
     with ctx.workprec(ZERO_BITS):
         near, nearer = (abs(ball(symbol, {s: mark * (1 + sp.S(2) ** -bits)})) for bits in (30, 45))
     return bool(nearer < 0.9 * near)
@@ -135,7 +136,7 @@ def _positive_roots(polynomial: sp.Expr) -> set[sp.Rational]:
     coefficients = sp.Poly(polynomial, s, extension=True).sqf_part().all_coeffs()[::-1]
     with ctx.workprec(256):
         exact = [c if c.is_Rational else _exact(ball(c).real) for c in coefficients]
-        found = fmpq_poly([fmpq(c.p, c.q) for c in exact]).complex_roots()
+        found: Any = fmpq_poly([fmpq(c.p, c.q) for c in exact]).complex_roots()
         return {_exact(root.real) for root, _ in found if root.imag.is_zero() and root.real > 0}
 
 

@@ -16,8 +16,8 @@ MOST_PANELS = 3000
 
 
 def wanted_bits() -> int:
-    """The accuracy that integrals and series aim for at the current precision, in steps so that work is shared."""
-    return min(max(48, -((GUARD_BITS - ctx.prec) // 16) * 16), MOST_BITS)
+    """The accuracy that integrals and series aim for at this precision, in steps so that work is shared."""
+    return min(max(48, 16 * math.ceil((ctx.prec - 24) / 16)), MOST_BITS)
 
 
 @lru_cache(maxsize=32)
@@ -67,9 +67,10 @@ def integrate(
         mean, last, previous = (weights * arb_mat(len(samples), 1, samples)).entries()
         if not mean.is_finite():
             raise UnsupportedError("the symbol cannot be evaluated over all of the spectrum")
-        size = (sum(map(abs, samples)) / len(samples)).upper()
+        size = (sum(map(abs, samples), arb(0)) / len(samples)).upper()
         # The rule is exact to twice the degree of these coefficients; a power below 2 leaves a margin.
-        error = size * ((abs(last) + abs(previous)).upper() / size) ** 1.7 * (b - a) if size > 0 else size
+        top = last.abs_lower() + previous.abs_lower()  # what the samples' radii hide is in the mean's
+        error = size * (top / size) ** 1.7 * (b - a) if top > 0 else arb(0)
         urgency = -float(error.upper().log()) if error > 0 else math.inf
         return Panel(urgency, a, b, mean * (b - a), size * (b - a), error.upper())
 

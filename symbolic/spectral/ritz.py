@@ -23,14 +23,14 @@ TOLERANCE = 1e-10
 
 @dataclass(frozen=True)
 class Modes:
-    """Eigenvalues `mu`, and on each of the `pieces` the Legendre coefficients of the eigenfunctions, in columns."""
+    """Eigenvalues `mu`, and on each piece the eigenfunctions' Legendre coefficients, in columns."""
 
     mu: np.ndarray
     pieces: list[tuple[sp.Expr, sp.Expr]]
     coefficients: list[np.ndarray]
 
     def function(self, i: int, operator: list[float] | None = None) -> sp.Expr:
-        """Eigenfunction i: in exponentials if the constant coefficients of L are given, else in Chebyshev's terms."""
+        """Eigenfunction i: in exponentials if L's constant coefficients are given, else as a series."""
         series = [c[:, i] for c in self.coefficients]
         values = np.concatenate([legendre.legval(np.linspace(-1, 1, 401), c) for c in series])
         size = abs(values).max()
@@ -44,7 +44,7 @@ class Modes:
 
 def _in_chebyshev(series: np.ndarray, a: sp.Expr, b: sp.Expr, size: float) -> sp.Expr:
     # As cos(j acos u), which stays accurate in floats where the expanded polynomial would not.
-    c = chebyshev.chebinterpolate(lambda u: legendre.legval(u, series), len(series) - 1)
+    c = chebyshev.chebinterpolate(legendre.Legendre(series), len(series) - 1)
     angle = sp.acos((2 * x - a - b) / (b - a))
     return sp.Add(*(sp.Float(v) * sp.cos(j * angle) for j, v in enumerate(c) if abs(v) > 1e-13 * size))
 
@@ -71,7 +71,7 @@ def _in_waves(
 
 
 def converged(modes: Callable[[int], Modes], count: int, floor: float = 0) -> Modes:
-    """`modes(degree)` at a degree where the eigenvalues no longer change by more than `floor` of the largest."""
+    """`modes(degree)` at a degree where the eigenvalues settle; changes below `floor` of the first are noise."""
     degree = 2 * count + 24
     found = modes(degree)
     while (degree := 3 * degree // 2) * len(found.pieces) <= MOST_UNKNOWNS:
@@ -84,7 +84,7 @@ def converged(modes: Callable[[int], Modes], count: int, floor: float = 0) -> Mo
 
 
 def of_penalty(penalty: Penalty, nullity: int, count: int, degree: int) -> Modes:
-    """The stationary points of the penalty over the squared L2 norm, after the `nullity` that cost nothing."""
+    """The stationary points of the penalty over the squared L2 norm, after the `nullity` free ones."""
     domain, m = penalty.domain, penalty.order
     ends = (sp.S.Zero, domain.period) if isinstance(domain, Circle) else domain.sizes
     marked = {at for c in (*penalty.where, *(q.of for q in penalty.plus)) for _, _, at in c.points}

@@ -7,8 +7,9 @@ exp(-m U). g comes from the Gaver-Stehfest formula; the result is accepted only 
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import count, pairwise
 
 import sympy as sp
@@ -85,15 +86,15 @@ class Series:
         bits = wanted_bits()
         with ctx.workprec(bits + 2 * GUARD_BITS):
             square = [distance**2, 2 * distance, arb(1)]
+            w = 2 * arb.pi() / ball(self.period).real if self.period else arb(1)
             if self.period:  # the squared chord is 2 - 2 cos(w r)
-                w = 2 * arb.pi() / ball(self.period).real
                 sine, cosine = (w * distance).sin_cos()
                 turning = [-cosine, sine, cosine, -sine]
                 square = [2 * turning[i % 4] * w**i / arb.fac_ui(i) for i in range(order + 1)]
                 square[0] = 4 * (w * distance / 2).sin() ** 2
             split = _split(self, bits, order)
             value = through_square(square, lambda j: split.slope(square[0].nonnegative_part(), j), order)
-            return value + split.error(square[0]) * (w**order if self.period else 1)
+            return value + split.error(square[0]) * w**order
 
     def coefficient(self, m: arb) -> arb:
         """c(m), for any real m."""
@@ -126,37 +127,47 @@ class _Split:
     """A finite series with `coefficients`, plus a `mixture` of Poisson kernels given as (u, weight)."""
 
     def __init__(self, on_circle: bool, coefficients: list[arb], mixture: list[tuple[arb, arb]]) -> None:
-        self.on_circle, self.derivatives = on_circle, [coefficients]
-        self.radius, self.unresolved = arb(0), lambda _: arb(0)
+        self.on_circle, self.coefficients = on_circle, coefficients
+        self.radius = arb(0)
+        self.unresolved: Callable[[arb], arb] = lambda _: arb(0)
         # The sum of exp(-m u) Z_n is 1/2 + sinh(u) / (A + q) on the circle and 1 / sqrt(A + q) on the sphere.
         self.poles = [(4 * (u / 2).sinh() ** 2, w * u.sinh() if on_circle else w) for u, w in mixture]
         if on_circle:
             coefficients[0] += sum((w for _, w in mixture), arb(0)) / 2
-        self.steps = [
-            (arb(2 if i else 1), arb(1)) if on_circle else (arb(2 * i + 1) / (i + 1), arb(i + 1) / (i + 2))
-            for i in range(len(coefficients))
-        ][::-1]
-        self.sizes = cache(lambda j: sum(map(abs, self.derivatives[j]), arb(0)))
+        self.precision, self._monic = ctx.prec, cache(self._in_fixed_point)
 
     def error(self, square: arb) -> arb:
         return arb(0, (self.radius + self.unresolved(square)).upper())
 
     def slope(self, square: arb, j: int) -> arb:
         """Derivative j with respect to the squared chord q = 2 - 2 t."""
-        while len(self.derivatives) <= j:
-            self.derivatives.append(self._derivative(self.derivatives[-1]))
-        # Clenshaw's recurrence on midpoints: balls would grow exponentially, though the error does not.
-        cosine, here, after = 1 - square / 2, arb(0), arb(0)
-        middle = cosine.mid()
-        for c, (a, b) in zip(reversed(self.derivatives[j]), self.steps, strict=True):
-            here, after = (c + a * middle * here - b * after).mid(), here
-        rounding = (cosine.rad() + arb((1, 16 - ctx.prec))) * len(self.steps) ** 2 * self.sizes(j)
+        # Clenshaw's recurrence in integers: balls would grow exponentially, though the error does not.
+        steps, size = self._monic(j)
+        shift, here, after = self.precision, 0, 0
+        twice = _fixed(2 - square, shift)
+        for c, beta in steps:
+            here, after = c + ((twice * here - beta * after) >> shift), here
+        rounding = (square.rad() + arb((1, 16 - shift))) * len(steps) ** 2
+        finite = size * arb((here, -shift), rounding.upper())
         power = arb(1 if self.on_circle else 0.5)
         if self.on_circle:
             mixed = sum((w / (a + square) ** (j + 1) for a, w in self.poles), arb(0))
         else:
             mixed = sum((w * (a + square).rsqrt() ** (2 * j + 1) for a, w in self.poles), arb(0))
-        return (-1) ** j * ((here + arb(0, rounding.upper())) / 2**j + power.rising(j) * mixed)
+        return (-1) ** j * (finite / 2**j + power.rising(j) * mixed)
+
+    def _in_fixed_point(self, j: int) -> tuple[list[tuple[int, int]], arb]:
+        """Derivative j over its size, in the basis q_(i+1) = 2 t q_i - beta_i q_(i-1), highest first."""
+        c = self.coefficients
+        for _ in range(j):
+            c = self._derivative(c)
+        size, one = sum(map(abs, c), arb(0)).upper(), 1 << self.precision
+        scale, steps = 1 / size if size > 0 else size, []
+        for i, coefficient in enumerate(c, 1):
+            beta = (2 if i == 1 else 1) * one if self.on_circle else 4 * i * i * one // (4 * i * i - 1)
+            steps.append((_fixed(coefficient * scale, self.precision), beta))
+            scale = scale / (2 if i == 1 else 1) if self.on_circle else scale * (2 * i - 1) / (2 * i)
+        return steps[::-1], size
 
     def _derivative(self, c: list[arb]) -> list[arb]:
         """The Chebyshev or Legendre coefficients of the derivative in t."""
@@ -166,6 +177,13 @@ class _Split:
                 d[i + 1] + 2 * i * c[i] if self.on_circle else (2 * i - 1) * (c[i] + d[i + 1] / (2 * i + 3))
             )
         return [d[0] / 2 if self.on_circle else d[0], *d[1:-1]]
+
+
+def _fixed(value: arb, shift: int) -> int:
+    if not value.is_finite():
+        raise UnsupportedError("the symbol is undefined at an eigenvalue of the Laplacian")
+    mantissa, exponent = map(int, value.mid().man_exp())
+    return mantissa << exponent + shift if exponent + shift >= 0 else mantissa >> -(exponent + shift)
 
 
 @lru_cache(maxsize=32)
@@ -212,13 +230,17 @@ def _split(series: Series, bits: int, order: int) -> _Split:
             fitted = _exponential_sums(mixture, series.offset, terms)
             rest = [c - e for c, e in zip(series.coefficients(terms), fitted, strict=True)]
             split = finished(_Split(bool(series.period), rest, mixture))
-            finest = (reach * arb((1, -goal))) ** 2  # below this the grid in u is too coarse, but at 0
-            split.unresolved = lambda q, finest=finest: (
-                arb(0) if q.is_zero() or q > finest else size * (q.upper() / reach**2) ** (decay / 2)
-            )
+            split.unresolved = partial(_unresolved, size, reach, goal, decay)
             return split
         reach /= 3
     raise UnsupportedError("the series of this symbol converges too irregularly to be summed")
+
+
+def _unresolved(size: arb, reach: float, bits: int, decay: float, square: arb) -> arb:
+    """The error at a chord that is not 0, but is finer than the grid in u."""
+    if square.is_zero() or square > (reach * arb((1, -bits))) ** 2:
+        return arb(0)
+    return size * (square.upper() / reach**2) ** (decay / 2)
 
 
 def _too_long() -> UnsupportedError:

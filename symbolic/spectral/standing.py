@@ -30,7 +30,7 @@ def _functionals(penalty: Penalty) -> list[Functional] | None:
 
 
 def standing_waves(penalty: Penalty) -> tuple[sp.Expr, tuple[sp.Expr, ...]] | None:
-    """A frequency and waves, in n >= 1, that obey all the conditions; with a constant at most, they span L2."""
+    """A frequency and waves, in n >= 1, that obey all the conditions. With a constant, they span L2."""
     if (functionals := _functionals(penalty)) is None:
         return None
     a, b = penalty.domain.sizes
@@ -68,7 +68,7 @@ def constant_eigenvalue(penalty: Penalty) -> sp.Expr:
 
 
 def eigenvalue_equation(penalty: Penalty) -> sp.Expr | None:
-    """A function of omega that vanishes where mu = 1 / symbol(omega^2); None if there are interior conditions.
+    """A function of omega that vanishes where mu = 1 / symbol(omega^2); None with interior conditions.
 
     Past order 4 it is a determinant in z1, z2, ..., the roots of L(z) = 1/mu.
     """

@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cache, cached_property, lru_cache, reduce
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 
 import sympy as sp
@@ -28,7 +28,8 @@ def _compiled(expr: sp.Expr) -> Callable[[arb], arb]:
         return lambda u: u
     if expr.is_Add or expr.is_Mul:
         join = operator.add if expr.is_Add else operator.mul
-        return reduce(lambda f, g: lambda u: join(f(u), g(u)), map(_compiled, expr.args))
+        first, rest = map(_compiled, expr.as_two_terms())
+        return lambda u: join(first(u), rest(u))
     if isinstance(expr, sp.exp):
         inner = _compiled(expr.args[0])
         return lambda u: inner(u).exp()
@@ -39,7 +40,7 @@ def _compiled(expr: sp.Expr) -> Callable[[arb], arb]:
 
 
 class Sampled:
-    """A real function of s with no parameters. Calls give values that are accurate to the current precision."""
+    """A real function of s with no parameters. Its values are accurate to the current precision."""
 
     def __init__(self, expr: sp.Expr) -> None:
         self.expr, self._at_precision = expr, cache(lambda _: _compiled(expr))

@@ -11,14 +11,15 @@ def tidied(expr: sp.Expr) -> sp.Expr:
     """The briefest of a few ways to write a sum of functions with rational coefficients."""
     if expr.has(Root) or sp.count_ops(expr) > 400:
         return expr
-    hidden = {e: sp.Dummy() for e in expr.atoms(sp.Function)}
-    hidden |= {
-        e: sp.Dummy()
-        for e in expr.atoms(sp.Pow)
-        if not e.exp.is_Integer and (e.free_symbols or not (2 * e.exp).is_Integer)
+    # Factoring over algebraic numbers is slow, so they pass for variables, like the functions.
+    functions = {e: sp.Dummy() for e in expr.atoms(sp.Function)}
+    hidden = functions | {
+        e: sp.Dummy() for e in (sp.I, *expr.atoms(sp.Pow)) if e is sp.I or not e.exp.is_Integer
     }
-    plain, names = expr.xreplace(hidden), list(hidden.values())
+    plain, names = expr.xreplace(hidden), list(functions.values())
     ways = [sp.factor_terms(plain), plain]
+    if not plain.is_Add and not functions:
+        ways.insert(0, sp.factor(plain))
     if plain.is_Add:
         collected = sp.collect(sp.expand(plain), names, sp.factor)
         ways = [sp.factor_terms(collected), collected, *ways]

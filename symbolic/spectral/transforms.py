@@ -23,7 +23,7 @@ class Rule(ABC):
 
     @abstractmethod
     def kernel(self, d: int) -> sp.Expr | None:
-        """The transform as a function of r, modulo the null space; None where this rule has no closed form."""
+        """The transform as a function of r, modulo the null space; None if it has no closed form."""
 
     @abstractmethod
     def finite_part(self, d: int) -> sp.Expr:
@@ -146,7 +146,7 @@ class Heat(Rule):
         return self.finite_part(d) * _hyper([c], HALF * d, -z)
 
     def _integrated(self, d: int, integral: sp.FunctionClass) -> sp.Expr:
-        """The heat kernel integrated m times from time b on; `integral(c)` is that of v^(c-1) exp(-z v) to 1."""
+        """The heat kernel integrated m times from time b on; `integral(c)` is of v^(c-1) exp(-z v)."""
         m = int(self.m)
         terms = (sp.binomial(m - 1, i) * (-1) ** (m - 1 - i) * integral(HALF * d - i - 1) for i in range(m))
         return _heat_constant(d) * self.b ** (m - HALF * d) * sp.Add(*terms) / sp.factorial(m - 1)
