@@ -6,8 +6,10 @@ import numpy as np
 from numpy.random import Generator
 
 from ..numeric.evaluation import evaluator
+from ..symbolic.combinations.forms import Combined, TensorForm
 from ..symbolic.domains import Circle, Domain, Interval, Sphere
 from ..symbolic.errors import GreenkernError
+from ..symbolic.green import Derived
 from ..symbolic.kernel import Kernel
 from ..symbolic.symbols import generic_values
 from .losses import LABELLED, Loss
@@ -40,12 +42,6 @@ def valuations(kernel: Kernel, seed: int, count: int) -> list[tuple[dict, Kernel
     return found
 
 
-def length_scale(kernel: Kernel) -> float:
-    """A distance over which the kernel changes: from where its symbol leaves its first power law, or 2."""
-    bend = None if kernel.family in ("formula", "variable") else first_bend(kernel.penalty.symbol)
-    return 1.5 / bend if bend else 2.0
-
-
 def sample_points(domain: Domain, n: int, rng: Generator, length: float = 2.0, marks: Any = ()) -> Array:
     """n points of the domain. If it is much longer than `length`, they gather at its ends and at `marks`."""
     if isinstance(domain, Sphere):
@@ -71,12 +67,16 @@ def _limits(domain: Domain) -> tuple[float, float]:
 
 
 def kernel_points(kernel: Kernel, n: int, rng: Generator, stretch: float = 1.0) -> Array:
-    """n points that feel the kernel's length scale, its boundary and its constraints."""
-    functionals = (
-        () if kernel.family == "formula" else (*kernel.penalty.where, *(q.of for q in kernel.penalty.plus))
-    )
-    marks = [float(at) for c in functionals for _, _, at in c.points]
-    return sample_points(kernel.domain, n, rng, stretch * length_scale(kernel), marks)
+    """n points that feel the kernel's boundary, its constraints, and the length at which its symbol bends."""
+    if isinstance(kernel.form, Combined):
+        parts = kernel.form.parts if isinstance(kernel.form, TensorForm) else kernel.form.parts[:1]
+        return np.hstack([kernel_points(part, n, rng, stretch) for part in parts])
+    if not isinstance(kernel.source, Derived):
+        return sample_points(kernel.domain, n, rng, 2 * stretch)
+    penalty = kernel.penalty
+    bend = None if penalty.symbol is None else first_bend(penalty.symbol)
+    marks = [float(at) for c in (*penalty.where, *(q.of for q in penalty.plus)) for _, _, at in c.points]
+    return sample_points(kernel.domain, n, rng, stretch * (1.5 / bend if bend else 2), marks)
 
 
 def probe_points(domain: Domain, X: Array, rng: Generator) -> Array:
@@ -84,7 +84,8 @@ def probe_points(domain: Domain, X: Array, rng: Generator) -> Array:
     if isinstance(domain, Sphere):
         spread = sample_points(domain, PROBES, rng)
     else:
-        width = np.ptp(X, axis=0).max() or 1.0
+        # In more dimensions the corners of the data's box are beyond them, and inside any product domain.
+        width = np.ptp(X) * (X.shape[1] == 1) + (np.ptp(X, axis=0).max() == 0)
         low, high = X.min(axis=0) - width / 8, X.max(axis=0) + width / 8
         if isinstance(domain, Interval):
             low, high = np.maximum(low, _limits(domain)[0]), np.minimum(high, _limits(domain)[1])

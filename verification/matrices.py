@@ -30,7 +30,7 @@ def exactly(array: Array) -> Array:
 
 
 def middles(balls: Array) -> Array:
-    return np.vectorize(arb.mid, [object])(balls)
+    return np.vectorize(lambda value: arb(value).mid(), [object])(balls)
 
 
 def solved(A: Array, B: Array) -> Array:

@@ -13,6 +13,7 @@ from .data import make_task, probe_points, valuations
 from .judgement import SideA, at_values, judge, remarked
 from .machine import Machine, Task, fit_svm
 from .routes import route_for
+from .routes.tails import oscillates
 from .theorem_3_1 import feature_side
 from .verdict import Verdict
 
@@ -83,8 +84,10 @@ def check_theorem_3_2(
 
 
 def _provable(task: Task) -> bool:
-    """Whether side A's quadrature is exact, and the optimality conditions are piecewise linear."""
+    """Whether side A's balls are rigorous, and the optimality conditions are piecewise linear."""
     penalty = task.kernel.penalty
     functionals = (*penalty.where, *(q.of for q in penalty.plus))
     constant = penalty.family != "variable" and not any(c.density.has(x) for c in functionals)
-    return penalty.is_ode and constant and task.loss.name != "logistic"
+    if not (penalty.is_ode and constant) or task.loss.name == "logistic":
+        return False
+    return not (penalty.family in ("line", "halfline") and oscillates(penalty))

@@ -14,6 +14,10 @@ def airy_kernel(x, y):
     return np.pi * (airy(x)[2] - 3**0.5 * airy(x)[0]) * airy(y)[0]
 
 
+def resonant_kernel(r):
+    return ((15 - 6 * r**2) * np.sin(r) + (r**3 - 15 * r) * np.cos(r)) / 96
+
+
 CASES = {
     "decaying null function": (
         {"P": "D + 1", "on": "[0, oo)"},
@@ -26,6 +30,11 @@ CASES = {
         {"P": "D^2 + 1"},
         lambda x, y: (np.sin(y - x) - (y - x) * np.cos(y - x)) / 4,
         [np.sin, np.cos],
+    ),
+    "resonant null space": (
+        {"P": "(D^2 + 1)^2"},
+        lambda x, y: resonant_kernel(y - x),
+        [np.sin, np.cos, lambda x: x * np.sin(x), lambda x: x * np.cos(x)],
     ),
     "repeated and integral constraints": (
         {"P": "D", "on": "[0, 1]", "where": ["f(0) = 0", "f(1) = 0", "f(0) = f(1)", "integral(f) = 0"]},
@@ -59,4 +68,6 @@ def test_smoother_is_that_of_the_textbook_kernel(case):
     system = np.block([[columns[:N]], [columns[:N, N:].T, np.zeros((len(null), len(null)))]])
     want = columns @ np.linalg.inv(system + LAM * np.diag(np.arange(len(system)) < N))[:, :N]
     smoother = route_for(read_penalty(**problem))[0](POINTS[:N, None], LAM, 0)
-    np.testing.assert_allclose(smoother.at(POINTS[:, None]).astype(float), want, atol=1e-13)
+    np.testing.assert_allclose(
+        smoother.at(POINTS[:, None]).astype(float), want, atol=1e-13 if len(null) < 4 else 1e-10
+    )

@@ -191,3 +191,18 @@ def test_a_verdict_prints_its_route_and_its_instance():
     assert repr(verdict).startswith("Theorem 3.2: agrees") and "generic values a = " in verdict.detail
     assert r"\textbf{agrees}" in verdict._repr_latex_()
     assert all(words in verdict.latex() for words in ("The statement", "The two sides", r"\end{document}"))
+
+
+@pytest.mark.parametrize("check", [check_theorem_3_1, check_theorem_3_2])
+@pytest.mark.parametrize("loss", ["epsilon_insensitive", "huber"])
+def test_a_fit_that_nearly_interpolates_raises_no_false_alarm(check, loss):
+    x, strength = np.linspace(0, 1, 9), {"C": 5e8} if check is check_theorem_3_1 else {"lam": 1e-9}
+    for y in np.full(9, 3.0), 1e6 + np.cos(20 * x):
+        assert dense(check, green("D", on="[0, 1]"), x, y, loss=loss, epsilon=0.5, delta=0.5, **strength)
+
+
+def test_kernels_made_from_others_are_checked_on_their_own_domain():
+    plate = KERNELS["radial"]().reproducing([(0, 0), (1, 0), (0, 1)])
+    for k in green("D + 1").tensor(green(**BRIDGE)), plate:
+        verdict = dense(check_theorem_3_2, k)
+        assert verdict and "cannot notice a wrong kernel" in verdict.route

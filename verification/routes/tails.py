@@ -1,5 +1,6 @@
 """An unbounded end of the domain, as one very long piece."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -9,7 +10,7 @@ from flint import arb, ctx
 from ...symbolic.balls import ball
 from ...symbolic.penalty import Penalty
 from ...symbolic.symbols import s
-from ..matrices import Array
+from ..matrices import Array, middles
 from .elements import Mesher, Piece, condensed, joined
 from .smoother import Undecided
 
@@ -22,6 +23,16 @@ def _change(new: Array, old: Array, unit: Array) -> float:
     return float(np.max(np.abs(((new - old) / np.outer(roots, roots)).astype(float))))
 
 
+def _roots(penalty: Penalty) -> Array:
+    """Roughly the zeros of the symbol, in s = k^2."""
+    return np.roots([float(ball(c).real) for c in sp.Poly(penalty.symbol, s).all_coeffs()])
+
+
+def oscillates(penalty: Penalty) -> bool:
+    """Whether a solution is nearly a wave. Doubling would then inflate the balls, so the tail drops them."""
+    return bool(np.any(np.abs(_roots(penalty).imag) < 0.2 * _roots(penalty).real))
+
+
 @lru_cache(maxsize=32)
 def clamped_tail(penalty: Penalty, span: float, level: int, bits: int) -> Piece:
     """For constant coefficients: a piece so long that it costs nothing to let f vanish at its far end.
@@ -29,8 +40,7 @@ def clamped_tail(penalty: Penalty, span: float, level: int, bits: int) -> Piece:
     That holds for every f of polynomial growth and finite penalty, and excludes the others.
     """
     m, mesher = penalty.order, Mesher(penalty, [], level + 1)
-    symbol = [float(ball(c).real) for c in sp.Poly(penalty.symbol, s).all_coeffs()]
-    rate = np.sqrt(np.max(np.abs(np.roots(symbol))))
+    rate, rounded = np.sqrt(np.max(np.abs(_roots(penalty)))), oscillates(penalty)
     if rate == 0:  # the minimiser is one polynomial
         return mesher.element(arb(0), arb(span) * 2**DOUBLINGS)[0]
     # Where a null function oscillates for ever, the first element's error adds up: so it is very short.
@@ -39,6 +49,8 @@ def clamped_tail(penalty: Penalty, span: float, level: int, bits: int) -> Piece:
         unit = piece.stiffness[:m, :m]
         for _ in range(4 * DOUBLINGS):
             shorter, piece = piece, joined(piece, piece, m)
+            if rounded:
+                piece = replace(piece, stiffness=middles(piece.stiffness), inner=middles(piece.inner))
             unit = shorter.stiffness[:m, :m] if shorter.length < span else unit
             if _change(piece.stiffness[:m, :m], shorter.stiffness[:m, :m], unit) < 2.0**-DOUBLINGS:
                 return piece
