@@ -129,9 +129,8 @@ def main():
     parser.add_argument("--json", type=Path, help="write the results here")
     parser.add_argument("--plot", type=Path, help="draw the scaling rows here")
     args = parser.parse_args()
-    names = [
-        name for name in ROWS if any(fnmatch(name, p) or name.startswith(p) for p in args.patterns or "*")
-    ]
+    patterns = [p if p in ROWS else p + "*" for p in args.patterns or [""]]
+    names = [name for name in ROWS if any(fnmatch(name, pattern) for pattern in patterns)]
     if not names:
         parser.error("no row has such a name; see --list")
     if args.list:

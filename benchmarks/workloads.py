@@ -94,7 +94,13 @@ def network(kernel, data, at=probes, answer=lambda model, Z: model.predict(Z), *
 
 
 def everywhere(X):
+    """The data's own points: a fitted model has these values already, as celerite2 does."""
     return X
+
+
+def all_but_one(X):
+    """So that the function is evaluated, as the peers' splines are."""
+    return X[1:]
 
 
 def machine(module, kind, C, data):
@@ -116,14 +122,14 @@ def csaps_spline(data):
     from csaps import csaps
 
     x, y = data[0][:, 0], data[1]
-    return lambda: csaps(x, y, x, smooth=1 / (1 + 1e-3))
+    return lambda: csaps(x, y, x[1:], smooth=1 / (1 + 1e-3))
 
 
 def scipy_spline(data):
     from scipy.interpolate import make_smoothing_spline
 
     x, y = data[0][:, 0], data[1]
-    return lambda: make_smoothing_spline(x, y, lam=1e-3)(x)
+    return lambda: make_smoothing_spline(x, y, lam=1e-3)(x[1:])
 
 
 def scipy_gcv(data):
@@ -163,7 +169,7 @@ def exact_spline(data):
         for i in reversed(range(n)):
             c[i] = (c[i] - near[i] * c[i + 1] - far[i] * c[i + 2]) / main[i]
         slopes = np.diff(np.array([0, *c[:n], 0])) / h
-        return (y - lam * np.diff(np.array([0, *slopes, 0]))).astype(float)
+        return (y - lam * np.diff(np.array([0, *slopes, 0]))).astype(float)[1:]
 
 
 def celerite(data):
@@ -213,14 +219,15 @@ def himalaya(data):
 
 def first_fit(module, data):
     code = (
-        f"import numpy as np; from {module} import SVR; X = np.random.default_rng(0).random(({len(data[1])}, 8));"
+        f"import numpy as np; from {module} import SVR;"
+        f"X = np.random.default_rng(0).random(({len(data[1])}, 8));"
         "print(*SVR().fit(X, X.sum(axis=1)).predict(X[:5]))"
     )
     return lambda: np.array(subprocess.check_output([sys.executable, "-c", code]).split(), float)
 
 
 def stationarity(data, model, Z):
-    """The largest of y - g - lam beta at some of the points, with g evaluated afresh; 0 at the optimum."""
+    """The largest y - g - lam beta at some of the points, with g evaluated afresh."""
     beta = np.zeros(len(data[1]))
     beta[model.support_] = model.dual_coef_
     return np.max(abs(probes(data[1]) - model.predict(Z) - model.lam_ * probes(beta)))
@@ -235,13 +242,13 @@ def relative_gap(model, Z):
 
 
 def method(kernel, name, data):
-    """Fit and predict, band or differentiate at as many points as there are data, on the line; else at 2,000."""
+    """Fit, and then predict, with or without bands, or differentiate, at as many points as were fitted."""
     X = data[0]
     order = (1,) + (0,) * (X.shape[1] - 1)
     at = {"predict": {}, "std": {"return_std": True}, "derivative": {"order": order}}[name]
 
     def answer(model, Z):
-        (model.derivative if name == "derivative" else model.predict)(X, **at)
+        (model.derivative if name == "derivative" else model.predict)(X[::-1], **at)
         return stationarity(data, model, Z)
 
     return network(kernel, data, answer=answer, lam=KERNELS[kernel][2])
@@ -274,7 +281,7 @@ ROWS |= {
         10**6,
         scattered,
         {
-            OURS: partial(network, "cubic", at=everywhere, lam=1e-3),
+            OURS: partial(network, "cubic", at=all_but_one, lam=1e-3),
             "csaps": csaps_spline,
             "SciPy": scipy_spline,
         },

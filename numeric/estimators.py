@@ -228,7 +228,7 @@ def _svm_rule(svm: SVR | SVC, losses: tuple[str, ...], **widths: Any) -> Rule:
         raise FitError(
             f"the loss of {type(svm).__name__} must be one of {', '.join(losses)}, not {svm.loss!r}"
         )
-    lam = svm.C if svm.C in CRITERIA else 0.0 if svm.C == math.inf else 1 / (2 * positive("C", svm.C))
+    lam = svm.C if svm.C in CRITERIA else 0.0 if math.inf == svm.C else 1 / (2 * positive("C", svm.C))
     return Rule(partial(make_loss, svm.loss, **widths), lam, positive("tol", svm.tol))
 
 

@@ -82,9 +82,9 @@ class Kernels:
         if isinstance(model.kernel, str):
             self.functions, self.parameters = self._built_in(model, weights), []
             return
-        from ..symbolic import Kernel
+        from .. import symbolic
 
-        if not isinstance(model.kernel, Kernel):
+        if not isinstance(model.kernel, symbolic.Kernel):
             raise FitError(f"kernel must be a Kernel or one of {', '.join(BUILT_IN)}, not {model.kernel!r}")
         self.kernel, self.parameters = model.kernel, [p.name for p in model.kernel.parameters]
         if model.fit_intercept == "auto":
@@ -99,8 +99,8 @@ class Kernels:
                 return polynomial(_gamma(model.gamma, X, weights), model.coef0, model.degree)
             case "linear":
                 if self.intercept:  # then the origin does not matter, and a far one would take the digits
-                    self.origin = weights @ X / weights.sum()
-                    self.X = X - self.origin
+                    self.origin = origin = weights @ X / weights.sum()
+                    self.X = X - origin
                 return polynomial(1.0, 0.0, 1)
             case "precomputed":
                 if X.shape[0] != X.shape[1]:

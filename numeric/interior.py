@@ -49,7 +49,7 @@ def interior_point(algebra: Algebra, objective: Objective, start: Optimum | None
 
 
 class _Path:
-    """The iterate. Arrays of pieces have the shape (pieces, n); s and z have (2, pieces, n), low end first."""
+    """The iterate. Pieces have the shape (pieces, n); s and z have (2, pieces, n), the low end first."""
 
     def __init__(self, algebra: Algebra, objective: Objective) -> None:
         self.algebra, self.objective = algebra, objective

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .algebra import Algebra, Array, mean_eigenvalue, spread_rows
 from .dense import Dense
-from .errors import FitError
+from .errors import ConvergenceError, FitError
 from .evaluation import Evaluator, evaluator
 from .expansion import Design, holds_constants, make_design
 from .losses import Logistic, Loss
@@ -55,7 +55,7 @@ class Problem:
         )
 
     def __getstate__(self) -> dict[str, object]:
-        return self.__dict__ | {"_algebras": {}}
+        return {**self.__dict__, "_algebras": {}}
 
     def release(self) -> None:
         """Let go of the matrices. They are made again if they are needed."""
@@ -154,7 +154,7 @@ class Problem:
             if (optimum := smo(self.design, objective, start)) is not None:
                 return optimum
             if self.route == "smo":
-                raise objective.failure(np.inf, np.inf, "Pair steps in float32 stalled; use route='auto'")
+                raise ConvergenceError("pair steps in float32 stalled before reaching tol; use route='auto'")
         general = self._general(objective)
         if general == "matrix_free" and len(objective.y) > MIXED_UP_TO:
             objective = replace(objective, tol=max(objective.tol, 1e-6))

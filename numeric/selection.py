@@ -46,7 +46,7 @@ class Search:
 
     def score(self, lam: float, fit: Smooth) -> float:
         weights, n, free = self.objective.weights, self.algebra.n, self.algebra.n - self.algebra.p
-        # With y in the null space only rounding is left of the residuals; this floor then picks the smoothest fit.
+        # If y is in the null space the residuals are rounding; this floor then picks the smoothest fit.
         floor = (1e-14 * self.objective.spread) ** 2
         if self.criterion == "gcv":
             return n * (fit.rss + floor * weights.sum()) / max(n - fit.edf, 1e-8) ** 2
@@ -117,12 +117,10 @@ class Search:
         from scipy.optimize import brentq
 
         fits = self.scan(min(max((edf - self.algebra.p) / 100, 1e-7), 1e-3), edf)
-        for smooth, rough in zip(fits, fits[1:], strict=False):
-            if _edf(smooth) <= edf <= _edf(rough):
-                t = brentq(
-                    lambda t: self.path(smooth.lam * (rough.lam / smooth.lam) ** t).edf - edf, -1e-9, 1 + 1e-9
-                )  # noqa: B023
-                return self.at(smooth.lam * (rough.lam / smooth.lam) ** t)
+        if len(fits) > 1 and _edf(fits[0]) <= edf <= _edf(fits[-1]):
+            rough = next(i for i, fit in enumerate(fits) if i and _edf(fit) >= edf)
+            ends = math.log(fits[rough].lam) - 1e-3, math.log(fits[rough - 1].lam) + 1e-3
+            return self.at(math.exp(brentq(lambda t: self.path(math.exp(t)).edf - edf, *ends)))
         for end in fits[0], fits[-1]:
             if abs(_edf(end) - edf) <= 1e-6:
                 return end
@@ -172,7 +170,7 @@ class Folds:
                 y[test], optimum.function(self.problem.design.X[test])
             )
             training += part.weights @ whole.loss.value(part.y, optimum.fitted)
-        self.training_loss[lam] = training
+        self.training_loss[lam] = float(training)
         whole.report(f"cv: lam {lam:.4g}, score {held_out / weights.sum():.6g}")
         return Choice(lam, float(held_out / weights.sum()))
 

@@ -15,8 +15,8 @@ from .expansion import Design, Expansion
 from .objective import Objective, Optimum
 
 WHOLE = 1000  # up to this many rows, all are in the working set
-LARGEST = 4095  # so that a row's number, or that of the extra row, fits in the low bits of its score
-INDEX = 4095
+LARGEST = 12_000  # progress is slow once the free rows no longer fit in the set
+INDEX = 2**14 - 1  # the low bits of a score, which hold its row
 BLOCKED = 1e30
 BURST = 200_000  # steps between two chances to notice Ctrl-C
 
@@ -51,6 +51,7 @@ def smo(design: Design, objective: Objective, start: Optimum | None = None) -> O
         middle = (top + bottom) / 2
         rows = np.arange(n) if n <= WHOLE else _working_set(up - middle, middle - down, up == down)
         if gram is None or n > WHOLE:
+            gram = None  # its memory goes first
             gram = evaluator.matrix(X[rows], dtype=np.float32)
             gram.flat[:: len(rows) + 1] += ridge[rows]
             gram = gram if design.p else np.pad(gram, (0, 1))

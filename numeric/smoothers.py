@@ -45,7 +45,9 @@ def smoothers(algebra: Algebra, weights: Array, criterion: str) -> Callable[[Arr
         beta, leverages = factor.solve(y).beta, factor.leverages()
         residuals = noise * beta
         determinant = factor.log_determinant() if criterion == "reml" else math.nan
-        return Smooth(lam * (beta @ residuals), y @ beta, leverages.sum(), determinant, residuals, leverages)
+        return Smooth(
+            lam * float(beta @ residuals), float(y @ beta), leverages.sum(), determinant, residuals, leverages
+        )
 
     return lambda y: lambda lam: smooth(y, lam)
 
@@ -57,7 +59,7 @@ def _pooled(tied: Tied, weights: Array, criterion: str) -> Callable[[Array], Pat
 
     def path(y: Array) -> Path:
         mean, deviation = tied.pool(y, share)
-        within, inner = weights @ deviation**2, paths(mean)
+        within, inner = float(weights @ deviation**2), paths(mean)
 
         def smooth(lam: float) -> Smooth:
             fit = inner(lam)
@@ -93,7 +95,10 @@ def _reduced(dense: Dense, weights: Array, criterion: str) -> Callable[[Array], 
         def smooth(lam: float) -> Smooth:
             b, shifted = solve(z, lam), values + lam
             fit = Smooth(
-                lam**2 * (b @ b), z @ b, p + np.sum(values / shifted), np.log(shifted).sum() + constant
+                float((lam * b) @ (lam * b)),
+                float(z @ b),
+                p + np.sum(values / shifted),
+                np.log(shifted).sum() + constant,
             )
             if criterion != "loo":
                 return fit

@@ -6,7 +6,7 @@ from .algebra import Algebra, Array, Factor, Order, Solution
 
 
 def distinct(X: Array) -> tuple[Array, Array] | None:
-    """The first row of each distinct point, ascending, and each row's number among them; None if all differ."""
+    """Each distinct point's first row, ascending, and each row's number among them; None if all differ."""
     ordered = X.shape[1] == 1 and is_sorted(X[:, 0])
     first = X[:, 0] if ordered else np.sort(X[:, 0])
     new = first[1:] != first[:-1]
@@ -32,7 +32,7 @@ class Tied(Algebra):
         return np.bincount(self.group, values, self.inner.n)
 
     def pool(self, y: Array, share: Array) -> tuple[Array, Array]:
-        """Each point's mean of y, and each row's deviation from it, whose mean is zero to its own precision."""
+        """Each point's mean of y, and the rows' deviations, whose mean is zero to their own precision."""
         mean = self.total(share * y)
         deviation = y - mean[self.group]
         rest = self.total(share * deviation)

@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy as sp
+from greenkern.numeric import SVC, SVR, RegularizationNetwork
+from greenkern.numeric.losses import CLASSIFICATION, REGRESSION
+from greenkern.symbolic import green, x
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.interpolate import CubicSpline, make_smoothing_spline
@@ -18,10 +21,6 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
-
-from greenkern.numeric import SVC, SVR, RegularizationNetwork
-from greenkern.numeric.losses import CLASSIFICATION, REGRESSION
-from greenkern.symbolic import green, x
 
 derived = cache(green)
 rng = np.random.default_rng(0)
@@ -79,6 +78,15 @@ def test_splines_agree_with_scipy():
     assert through.edf_ == 30
 
 
+def test_the_gradient_of_a_thin_plate_spline():
+    plane = np.random.default_rng(3).random((20, 2))
+    model = RegularizationNetwork(green(L="Laplacian^2", on="R^2"), 0.01).fit(plane, plane[:, 0] ** 2)
+    difference = (model.predict(plane + [1e-6, 0]) - model.predict(plane - [1e-6, 0])) / 2e-6
+    assert close(model.derivative(plane, (1, 0)), difference, 1e-7)
+    with pytest.raises(ValueError, match="smoothness"):
+        model.derivative(plane, (1, 1))
+
+
 def test_machines_agree_with_libsvm():
     ours, theirs = (kind(C=5, tol=1e-9).fit(X, Y) for kind in (SVR, svm.SVR))
     assert close(ours.predict(Z), theirs.predict(Z), 1e-4) and close(ours.support_, theirs.support_)
@@ -105,7 +113,7 @@ def test_bands_agree_with_a_gaussian_process():
 def test_conversions_keep_the_function_and_refit_to_it(loss):
     network = RegularizationNetwork(derived("D^2"), 0.05, loss=loss).fit(X, Y)
     machine = network.to_svm()
-    assert machine.C == pytest.approx(10) and machine.to_network().lam == pytest.approx(0.05)
+    assert pytest.approx(10) == machine.C and machine.to_network().lam == pytest.approx(0.05)
     assert close(machine.predict(Z), network.predict(Z), 0)
     assert close(clone(machine).fit(X, Y).predict(Z), network.predict(Z))
 
@@ -158,6 +166,12 @@ def test_an_undetermined_intercept_is_the_midpoint():
     assert close(SVR(kernel="linear", C=0.25, epsilon=0.5).fit([[-1], [1]], [0, 4]).intercept_, 2)
 
 
+def test_classes_that_a_free_function_separates():
+    model = SVC(derived("D^2")).fit(X, X[:, 0] > 3)
+    margins = np.sign(X[:, 0] - 3) * model.decision_function(X)
+    assert len(model.support_) == 0 and 1 - 1e-9 < margins.min() < 10
+
+
 def test_huge_and_infinite_c():
     line = np.arange(4)[:, None] + 1_700_000_000
     model = SVC(kernel="linear", C=1e10).fit(line, [-1, 1, -1, 1])
@@ -190,6 +204,7 @@ def test_constraints_switch_the_intercept_off():
         ({}, ([1, 1, 1], [1, 2, 3]), "null space"),
         ({}, ([0, 1, 2], [1, 2, 3], [0, 0, 1]), "null space"),
         ({}, ([0, 1, 2], [1, 2, 3], [1, -1, 1]), "negative"),
+        ({}, ([0, 1, 2], [0, 1e200, 0]), "rescale y"),
         ({"lam": -1}, ([0, 1, 2], [1, 2, 3]), "lam must be"),
         ({"lam": "aic"}, ([0, 1, 2], [1, 2, 3]), "lam must be"),
         ({"loss": "hinge"}, ([0, 1, 2], [1, 2, 3]), "-1 or 1"),

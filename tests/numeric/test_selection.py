@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from scipy.linalg import null_space
-
 from greenkern.numeric import SVC, SVR, RegularizationNetwork
 from greenkern.symbolic import green, kernel
+from scipy.linalg import null_space
 
 rng = np.random.default_rng(0)
 X = rng.uniform(0, 6, 40).round(1)
@@ -58,6 +57,12 @@ def test_a_nearly_repeated_row_does_not_lure_gcv_into_interpolating(cubic):
     x = np.r_[np.linspace(0, 6, 40), 1e-7]
     y = np.sin(x) + 0.3 * np.r_[(noise := np.random.default_rng(1).normal(size=40)), noise[0] + 1e-4]
     assert RegularizationNetwork(cubic).fit(x, y).edf_ < 12
+
+
+def test_the_search_stops_where_float64_does():
+    x = np.linspace(0, 6, 80)[:, None]
+    model = RegularizationNetwork(gamma=0.1).fit(x, np.sin(2.5 * x[:, 0]))
+    assert model.lam_ == model.score_curve_.lam[0] and model.edf_ > 8
 
 
 def test_cross_validation_scores_the_held_out_loss(cubic):

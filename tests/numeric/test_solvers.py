@@ -6,18 +6,17 @@ import sys
 import clarabel
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import sparse
-from scipy.linalg import eigvalsh_tridiagonal, null_space
-from scipy.optimize import minimize
-
 from greenkern.numeric import SVC, SVR, ConvergenceError, RegularizationNetwork, panels
 from greenkern.numeric.dense import Dense, solve_gram
 from greenkern.numeric.expansion import tabulated
 from greenkern.numeric.iterative import MatrixFree, Mixed
 from greenkern.numeric.losses import CLASSIFICATION, REGRESSION, make_loss
 from greenkern.numeric.ties import Tied
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.linalg import eigvalsh_tridiagonal, null_space
+from scipy.optimize import minimize
 
 EPSILON, DELTA, QUANTILE = 0.1, 0.2, 0.3
 BY_DEFINITION = {
