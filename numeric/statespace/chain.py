@@ -85,12 +85,15 @@ class Posterior:
 
     def __init__(self, chain: Chain, noise: Array, for_variances: bool = False) -> None:
         self.chain, n, m, d = chain, chain.size, chain.model.order, len(chain.dims)
-        self.noise = chain.spread(noise, np.array([node.noise for node in chain.model.nodes]))
+        pseudo = np.array([node.noise for node in chain.model.nodes])
+        self.noise = chain.spread(noise, pseudo) if len(pseudo) else np.ascontiguousarray(noise, np.float64)
         self.V, self.L, self.D = np.empty((n, d, d)), np.empty((n, d * (d - 1) // 2)), np.empty((n, d))
         self.inverses = np.empty((n * for_variances, d, d))
         # A covariance on the scale that the first data resolve: a far larger or smaller one loses digits.
         variances = np.ascontiguousarray(chain.covariances[0, 0])
         level = sweeps.starting_gap(chain.points, noise, chain.x[0] + chain.gaps, variances, m)
+        if not 1e-250 < variances[level] < 1e250:
+            raise Declined(SINGULAR)
         self.stiff = noise.min() < 1e-3 * variances[level]
         with np.errstate(all="ignore"):
             self._filter(chain.covariances[:m, :m, level])

@@ -37,7 +37,7 @@ from .factorisation import (
 )
 from .transitions import BITS, Transitions, floats
 
-MAX_ORDER = 8  # over a short gap W is a Hilbert matrix of this size, which floats must still factor
+MAX_ORDER = 12  # over a short gap W is a Hilbert matrix of this size, which floats must still factor
 MAX_STATE = 32
 MAX_GROWTH = 8  # of any solution of the dynamics over the domain, as a logarithm
 

@@ -21,7 +21,7 @@ from numba.np.numpy_support import carray
 from ..algebra import Array
 
 UNROLLED = (2, 3, 4)
-TINY = 1e-200  # what fades below this is dropped before it ends in slow subnormal numbers
+TINY = 1e-280  # what fades below this is dropped before it ends in slow subnormal numbers
 
 compiled = njit(cache=True, error_model="numpy", fastmath={"contract"}, nogil=True)
 

@@ -151,6 +151,7 @@ def test_generated_penalties(problem, noise, awkward):
         {"P": ["D^2", "800*D"], "on": "[0, 1]"},
         {"P": ["D", "1/10000000"], "on": "circle(1)", "where": ["integral(f) = 0"]},
         {"P": "D^2 + 100000000*D + 1"},
+        {"P": "(D + 90)^12"},
         {"P": "D^2 + 3", "on": "circle(1)", "plus": ["f'(0)^2", "(f'(0) + f'(1/3))^2"]},
         {"L": "1 - sqrt(2)*D^2 - D^10"},
         {"L": "1 - D^2", "on": "[0, 1]", "where": ["f'(0) = -f(0)/4", "f'(1) = 0"]},
