@@ -17,7 +17,7 @@ from flint import arb, arb_mat, arb_poly, ctx, fmpq_mat, fmpq_poly
 from ...symbolic.balls import ball, evaluator
 from ...symbolic.penalty import Penalty
 from ...symbolic.symbols import x
-from ..matrices import Array, matrix, objects, solved
+from ..matrices import Array, matrix, middles, objects, solved
 from .smoother import Undecided
 
 MAX_ELEMENTS = 3000
@@ -87,13 +87,15 @@ class Joint:
     stiffness: Array
     parts: tuple["Piece", "Piece"]
     inner: Array
+    rounded: bool = False  # whether the radii of the balls are dropped
 
     def row(self, offset: arb) -> Array:
         (left, right), (m, outer) = self.parts, self.inner.shape
         side = int(offset.mid() > left.length.mid())
         full = np.zeros(outer + m, object)
         full[_places(m, outer)[side]] = right.row(offset - left.length) if side else left.row(offset)
-        return full[:outer] + full[outer:] @ self.inner
+        row = full[:outer] + full[outer:] @ self.inner
+        return middles(row) if self.rounded else row
 
 
 Piece = Element | Joint

@@ -7,7 +7,7 @@ eigenvalues in [0, 1] and is 1 on the null space, so no route needs to decide a 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from flint import ctx
@@ -16,6 +16,7 @@ from ...symbolic.errors import UnsupportedError
 from ..matrices import Array, matrix, objects, radius, solved
 
 BITS = 192
+MAX_BITS = 16 * BITS
 
 
 class Undecided(UnsupportedError):
@@ -39,16 +40,21 @@ Build = Callable[[Array, float, int], Smoother]
 
 
 def sharp(build: Callable[[], Smoother], bits: int = BITS) -> Smoother:
-    """Run `build` at rising precision until its balls are far tighter than floats."""
-    for precision in (bits << doubling for doubling in range(5)):
-        try:
-            with ctx.workprec(precision):
-                smoother = build()
-        except ZeroDivisionError:
-            continue
-        if radius(smoother.hat) < 2.0**-100:
-            return Smoother(smoother.hat, ctx.workprec(precision)(smoother.at), smoother.error)
-    raise Undecided(f"the linear system is singular at {bits << 4} bits")
+    """Run `build` at rising precision until its balls, at the data and elsewhere, are tighter than floats."""
+    if bits > MAX_BITS:
+        raise Undecided(f"the linear system cannot be solved in {MAX_BITS} bits")
+    try:
+        with ctx.workprec(bits):
+            smoother = build()
+    except ZeroDivisionError:
+        return sharp(build, 2 * bits)
+
+    def at(Z: Array) -> Array:
+        with ctx.workprec(bits):
+            rows = smoother.at(Z)
+        return rows if radius(rows) < 2.0**-70 else sharp(build, 2 * bits).at(Z)
+
+    return replace(smoother, at=at) if radius(smoother.hat) < 2.0**-100 else sharp(build, 2 * bits)
 
 
 def kernel_smoother(columns: Callable[[Array], Array], X: Array, lam: float, error: float = 0.0) -> Smoother:

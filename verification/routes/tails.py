@@ -45,12 +45,12 @@ def clamped_tail(penalty: Penalty, span: float, level: int, bits: int) -> Piece:
         return mesher.element(arb(0), arb(span) * 2**DOUBLINGS)[0]
     # Where a null function oscillates for ever, the first element's error adds up: so it is very short.
     with ctx.workprec(bits + 4 * m * DOUBLINGS):
-        piece: Piece = mesher.element(arb(0), arb(2.0 ** (-4 * m)) / rate)[0]
+        piece: Piece = mesher.element(arb(0), arb(2.0 ** (-4 * m) / rate))[0]
         unit = piece.stiffness[:m, :m]
         for _ in range(4 * DOUBLINGS):
             shorter, piece = piece, joined(piece, piece, m)
             if rounded:
-                piece = replace(piece, stiffness=middles(piece.stiffness), inner=middles(piece.inner))
+                piece = replace(piece, stiffness=middles(piece.stiffness), rounded=True)
             unit = shorter.stiffness[:m, :m] if shorter.length < span else unit
             if _change(piece.stiffness[:m, :m], shorter.stiffness[:m, :m], unit) < 2.0**-DOUBLINGS:
                 return piece
