@@ -12,7 +12,7 @@ from ..machine import Task
 from ..matrices import Array
 from ..problem import Problem
 from ..routes import Smoother
-from ..routes.features import RegularizationOperator
+from ..routes.features import RegularizationOperator, feature_smoother
 from ..verdict import Verdict
 
 ROUTE = (
@@ -31,6 +31,8 @@ def check(problem: Problem) -> Verdict | None:
     bias = np.ones((len(problem.points), 1)) if intercept else problem.null
 
     def over_all_features(X: Array, lam: float, level: int) -> Smoother:
+        if level:  # floats did not settle it
+            return feature_smoother(kernel, intercept, probes, X, lam, level)
         design = np.c_[space.features / np.sqrt(lam), bias]
         norm = np.eye(space.features.shape[1], design.shape[1])
         rows = design @ np.linalg.pinv(np.r_[design[:n], norm], 1e-12)[:, :n]
