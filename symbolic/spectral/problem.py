@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -84,6 +84,12 @@ def posed(
     found = require_positive(symbol, domain, first, is_best)
     if prefer and not is_usable(found.values, found.zeros):
         found = require_positive(symbol, domain, first, is_usable)
+    if exponents(symbol) and not is_bounded(found.values):  # generic values are small beside a high dimension
+        raised = {p: d * value for p, value in found.values.items() if p in exponents(symbol)}
+        found = require_positive(
+            symbol.xreplace(raised), domain, first, lambda v, z: is_usable(v | raised, z)
+        )
+        found = replace(found, values=found.values | raised)
     if not is_bounded(found.values):
         growth = sampled(symbol.xreplace(found.values)).growth
         reason = f"L has order {growth}, which does not exceed the dimension {d}"

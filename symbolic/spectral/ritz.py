@@ -44,7 +44,8 @@ class Modes:
 
 def _in_chebyshev(series: np.ndarray, a: sp.Expr, b: sp.Expr, size: float) -> sp.Expr:
     # As cos(j acos u), which stays accurate in floats where the expanded polynomial would not.
-    c = chebyshev.chebinterpolate(legendre.Legendre(series), len(series) - 1)
+    u = chebyshev.chebpts1(len(series))
+    c = chebyshev.chebfit(u, legendre.legval(u, series), len(series) - 1)
     angle = sp.acos((2 * x - a - b) / (b - a))
     return sp.Add(*(sp.Float(v) * sp.cos(j * angle) for j, v in enumerate(c) if abs(v) > 1e-13 * size))
 
@@ -71,7 +72,7 @@ def _in_waves(
 
 
 def converged(modes: Callable[[int], Modes], count: int, floor: float = 0) -> Modes:
-    """`modes(degree)` at a degree where the eigenvalues settle; changes below `floor` of the first are noise."""
+    """`modes` at a degree where the eigenvalues settle. Changes below `floor` of the first are noise."""
     degree = 2 * count + 24
     found = modes(degree)
     while (degree := 3 * degree // 2) * len(found.pieces) <= MOST_UNKNOWNS:

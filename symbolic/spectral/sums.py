@@ -112,7 +112,7 @@ def _on_sphere(shape: Shape) -> Summand | None:
 
 
 def _resonant(spectrum: sp.Expr, l: int) -> Summand:
-    """1 / (s - l (l + 1)): -P_l(t) log((1 - t)/2) has its coefficients above degree l, and minus them below."""
+    """1 / (s - l (l + 1)): -P_l(t) log((1 - t)/2) has its coefficients above degree l, negated below."""
     w = sp.Dummy()
     square = sp.Poly(sp.legendre(l, 1 - 2 * w) ** 2, w)
     own = -(2 * l + 1) * sum(c / (j + 1) ** 2 for (j,), c in square.terms())  # of P_l in P_l log(w)
