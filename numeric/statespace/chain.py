@@ -85,8 +85,7 @@ class Posterior:
 
     def __init__(self, chain: Chain, noise: Array, for_variances: bool = False) -> None:
         self.chain, n, m, d = chain, chain.size, chain.model.order, len(chain.dims)
-        pseudo = np.array([node.noise for node in chain.model.nodes])
-        self.noise = chain.spread(noise, pseudo) if len(pseudo) else np.ascontiguousarray(noise, np.float64)
+        self.noise = chain.spread(noise, np.array([node.noise for node in chain.model.nodes]))
         self.V, self.L, self.D = np.empty((n, d, d)), np.empty((n, d * (d - 1) // 2)), np.empty((n, d))
         self.inverses = np.empty((n * for_variances, d, d))
         # A covariance on the scale that the first data resolve: a far larger or smaller one loses digits.
