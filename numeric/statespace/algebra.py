@@ -13,6 +13,8 @@ from .chain import Chain, Posterior
 from .function import Spline, ascending, permuted, restored
 from .model import model
 
+FEW = 500  # points; up to here the Gram matrix is cheap, so it is not worth losing digits to avoid it
+
 
 class StateSpace(Algebra):
     """A kernel that `supports` accepts, on (n, 1) points. `intercept` adds a constant to the null space."""
@@ -25,7 +27,10 @@ class StateSpace(Algebra):
         self.chain = Chain(self.model, points)
 
     def factor(self, noise: Array) -> Factor:
-        return _Factor(self, Posterior(self.chain, permuted(noise, self.permutation)))
+        posterior = Posterior(self.chain, permuted(noise, self.permutation))
+        if self.n <= FEW:
+            posterior.limit_cancellation(1e3)
+        return _Factor(self, posterior)
 
     def block(self, rows: Array) -> Array:
         return evaluator(self.kernel).matrix(self.X[rows])

@@ -98,7 +98,7 @@ class Posterior:
             self._filter(chain.covariances[:m, :m, level])
             if self._orthonormalise() > 1e3:
                 self._orthonormalise()
-            self._require_no_cancellation()
+            self.limit_cancellation(MAX_CANCELLATION)
 
     def _filter(self, covariance: Array) -> None:
         """Fill V, L and D, and `columns` with the innovations that the free `starts` give with no data."""
@@ -128,13 +128,14 @@ class Posterior:
             alive = [j for j in alive if not (abs(means[j]) <= floor * lengths[j] ** 0.5).all()]
         self.columns = np.ascontiguousarray(columns[:, :reach])
 
-    def _require_no_cancellation(self) -> None:
+    def limit_cancellation(self, most: float) -> None:
+        """Decline if negative squares multiply the rounding by more than `most`."""
         chain = self.chain
         negative = chain.extra[self.noise[chain.extra] < 0]
         F = self.D[negative, 0] + self.noise[negative]
         seen = negative < self.columns.shape[1]
         lost = np.sum(self.columns[:, negative[seen]] ** 2 / -F[seen]) + np.sum(self.noise[negative] / F)
-        if not (np.all(F < 0) and lost < MAX_CANCELLATION):
+        if not (np.all(F < 0) and lost < most):
             raise Declined("the terms of the penalty cancel, and the data are too weak to make up for it")
 
     def _orthonormalise(self) -> float:
