@@ -173,7 +173,7 @@ def mercer(kernel: Kernel) -> Mercer:
     @cache
     def pairs(count: int) -> list[Pair]:
         _require_values(kernel)
-        modes = ritz.converged(partial(ritz.of_penalty, penalty, len(kernel.null_space), count), count)
+        modes = ritz.converged(partial(ritz.of_penalty, penalty, kernel.null_space, count), count)
         return _listed(modes, None if penalty.symbol is None else [float(c) for c in penalty.L.coefficients])
 
     equation = standing.eigenvalue_equation(penalty)

@@ -84,8 +84,8 @@ def converged(modes: Callable[[int], Modes], count: int, floor: float = 0) -> Mo
     )
 
 
-def of_penalty(penalty: Penalty, nullity: int, count: int, degree: int) -> Modes:
-    """The stationary points of the penalty over the squared L2 norm, after the `nullity` free ones."""
+def of_penalty(penalty: Penalty, null_space: tuple[sp.Expr, ...], count: int, degree: int) -> Modes:
+    """The stationary points of the penalty over the squared L2 norm, orthogonal to the null space."""
     domain, m = penalty.domain, penalty.order
     ends = (sp.S.Zero, domain.period) if isinstance(domain, Circle) else domain.sizes
     marked = {at for c in (*penalty.where, *(q.of for q in penalty.plus)) for _, _, at in c.points}
@@ -126,6 +126,7 @@ def of_penalty(penalty: Penalty, nullity: int, count: int, degree: int) -> Modes
 
     joints = [(i, (i + 1) % len(pieces)) for i in range(len(pieces) - (not isinstance(domain, Circle)))]
     constraints = [(rows(i, np.ones(1), k) - rows(j, -np.ones(1), k))[0] for i, j in joints for k in range(m)]
+    constraints += [functional(Functional(density=p)) for p in null_space]
     free = _null_basis([*constraints, *map(functional, penalty.where)], width * len(pieces))
     blocks = [
         sum(sample(c)[:, None] * jet for c, jet in zip(q.of.coefficients, jets, strict=False))
@@ -141,7 +142,7 @@ def of_penalty(penalty: Penalty, nullity: int, count: int, degree: int) -> Modes
         whitening = np.linalg.inv(np.linalg.cholesky(squares.T * weights @ squares + shift * mass.T @ mass)).T
     except np.linalg.LinAlgError:
         raise UnsupportedError("the eigenvalue problem is too badly scaled for floats") from None
-    vectors = whitening @ np.linalg.svd(mass @ whitening, full_matrices=False)[2][nullity : nullity + count].T
+    vectors = whitening @ np.linalg.svd(mass @ whitening, full_matrices=False)[2][:count].T
     vectors /= np.linalg.norm(mass @ vectors, axis=0)
     blocks = np.split(free @ vectors, len(pieces))
     coefficients = [shapes * scale @ block for scale, block in zip(scales, blocks, strict=True)]

@@ -66,6 +66,13 @@ def test_a_null_space_is_left_out():
     assert float(expansion.frequencies(1)[0]) == pytest.approx(4.730040744862704, rel=1e-10)  # the free beam
 
 
+def test_a_nearly_free_mode_is_orthogonal_to_the_null_space():
+    k = green("(D^2 - 6*D + 34)*(D - 5)", on="[0, 3]", plus=["f'(3)^2", "3*f''(0)^2"])
+    psi, null = (sp.lambdify(x, e, "math") for e in (k.mercer().eigenfunctions(1)[0], *k.null_space))
+    size = over(lambda u: null(u) ** 2, 0, 3) ** 0.5
+    assert over(lambda u: psi(u) * null(u) / size, 0, 3) == pytest.approx(0, abs=1e-9)
+
+
 @pytest.mark.parametrize(
     ("k", "p", "q"),
     [
