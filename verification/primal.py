@@ -13,20 +13,13 @@ from .losses import Loss
 from .matrices import Array, exactly, times
 from .routes.smoother import BITS, Smoother
 
-__all__ = ["Minimiser", "minimise", "minimise_features", "polish", "rough_start"]
+__all__ = ["Minimiser", "minimise", "polish", "rough_start"]
 
 SINGULAR = 1e-11  # the optimality conditions have norm about 1; below this they do not fix a direction
 
 
 def outside_solver(loss: Loss) -> str:
     return "SciPy's trust-region method" if loss.name == "logistic" else "PIQP"
-
-
-def minimise_features(Phi: Array, T: Array, loss: Loss, lam: float) -> tuple[Array, Array]:
-    """The w and d that minimise sum loss(y, Phi w + T d) + lam |w|^2, to the outside solver's accuracy."""
-    rank = Phi.shape[1]
-    both = _solve(np.c_[Phi, T], np.r_[np.full(rank, lam), np.zeros(T.shape[1])], loss)[0]
-    return both[:rank], both[rank:]
 
 
 def _solve(design: Array, penalties: Array, loss: Loss) -> tuple[Array, Array]:

@@ -72,7 +72,7 @@ def check_theorem_3_2(
                 raise
             verdict = judge("theorem_3_2", feature_side(task, probes), task, svm, probes)
             return remarked(verdict, f"P is that of Theorem 3.1, since no operator is known: {reason}.")
-        side = SideA(*route_for(penalty), "only the data and the statement of the penalty", penalised=True)
+        side = SideA(*route_for(penalty), "the data and the statement of the penalty", penalised=True)
         wanted = len(task.X) <= PROVE_UP_TO and svm is fit_svm if prove is None else prove
         machine = svm if tested is derived else None
         return judge("theorem_3_2", side, task, machine, probes, wanted and _provable(task))

@@ -30,7 +30,7 @@ def _roots(penalty: Penalty) -> Array:
 
 def oscillates(penalty: Penalty) -> bool:
     """Whether a solution is nearly a wave. Doubling would then inflate the balls, so the tail drops them."""
-    return bool(np.any(np.abs(_roots(penalty).imag) < 0.2 * _roots(penalty).real))
+    return any(abs(root.imag) < 0.2 * root.real for root in _roots(penalty).tolist())
 
 
 @lru_cache(maxsize=32)
