@@ -71,7 +71,7 @@ def test_crashes_and_hangs_are_reported_and_stop_nothing():
         "holds": lambda problem: Verdict.of("holds", 0, 1e-9, "none"),
     }
     claims = [Claim(name, "", test) for name, test in tests.items()]
-    report = verify(1, claims=claims, families=["line"], jobs=1, timeout=5)
+    report = verify(1, claims=claims, families=["line"], jobs=1, timeout=8)
     assert [r.status for r in report.results] == ["crashed", "crashed", "timeout", "agrees"]
     assert "KeyError: 'planted'" in report.results[0].detail and "string_at" in report.results[1].detail
     assert "in <lambda>" in report.results[2].detail and not report

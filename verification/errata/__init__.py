@@ -1,12 +1,15 @@
 """Slips in Andras (2002) and Koski (2005), each with an example worked in exact arithmetic."""
 
+from functools import cache
+
 from . import andras, koski
 from .erratum import Comparison, Erratum
 
 __all__ = ["Comparison", "Erratum", "errata"]
 
 
-def errata() -> list[Erratum]:
+@cache
+def errata() -> tuple[Erratum, ...]:
     """Work every example: the statement as printed should fail on it, and the repaired one hold.
 
     >>> first = errata()[0]
@@ -15,4 +18,4 @@ def errata() -> list[Erratum]:
     >>> first.printed.holds, first.repaired.holds
     (False, True)
     """
-    return [*andras.errata(), *koski.errata()]
+    return (*andras.errata(), *koski.errata())

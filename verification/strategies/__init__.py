@@ -2,9 +2,12 @@
 
 Operators, domains and constraints are drawn as the text that `green` takes.
 
->>> from hypothesis import find
->>> find(recipes("interval"), lambda recipe: True).code
-"green(P=['D'], on='[0, 1]')"
+>>> from hypothesis import given, settings
+>>> @settings(deadline=None, max_examples=3, database=None, derandomize=True)
+... @given(kernels("line"))
+... def test_symmetry(k):
+...     assert abs(float(k(0, 1) - k(1, 0))) < 1e-12
+>>> test_symmetry()
 """
 
 from .domains import constraints, domains, plus_terms
