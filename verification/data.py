@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import sympy as sp
 from numpy.random import Generator
 
 from ..numeric.evaluation import evaluator
@@ -30,7 +31,8 @@ def valuations(kernel: Kernel, seed: int, count: int) -> list[tuple[dict, Kernel
         return [({}, kernel)]
     found, refusal = [], None
     for attempt in range(40):
-        values = generic_values(kernel.parameters, seed % 3 + 2 * attempt)
+        drawn = generic_values(kernel.parameters, seed % 3 + 2 * attempt)
+        values = {p: _shortened(value, sp.prime(12 + i)) for i, (p, value) in enumerate(drawn.items())}
         try:
             found.append((values, kernel.subs(values)))
         except GreenkernError as error:
@@ -40,6 +42,12 @@ def valuations(kernel: Kernel, seed: int, count: int) -> list[tuple[dict, Kernel
     if not found:
         raise GreenkernError(f"no generic values of the parameters suit ({refusal}); give them with subs")
     return found
+
+
+def _shortened(value: sp.Expr, prime: int) -> sp.Expr:
+    """A nearby fraction with this denominator. As an exponent, a long one would stall SymPy."""
+    numerator = round(float(value) * prime)
+    return sp.Rational(numerator + (numerator % prime == 0), prime)
 
 
 def sample_points(domain: Domain, n: int, rng: Generator, length: float = 2.0, marks: Any = ()) -> Array:

@@ -54,3 +54,8 @@ def test_a_formula_that_is_no_symmetric_finite_function_is_refuted():
 def test_a_stray_parameter_is_refused():
     with pytest.raises(ValueError, match="parameter c"):
         check_theorem_3_2(green("D + a"), claimed="exp(-c*r)")
+
+
+def test_a_parameter_may_be_an_exponent():
+    matern = green(L="(a^2 - Laplacian)^(nu + 1/2)")
+    assert check_theorem_3_2(matern, claimed="(r/(2*a))^nu*besselk(nu, a*r)/(sqrt(pi)*gamma(nu + 1/2))")
