@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from ...symbolic.domains import Interval, Space
+from ...symbolic.errors import UnsupportedError
 from ...symbolic.formulas.floats import floats
 from ...symbolic.spectral.ritz import TOLERANCE
 from ...symbolic.symbols import x
@@ -37,7 +38,10 @@ def check(problem: Problem) -> Verdict | None:
     if (u := sections_of(problem)) is None:
         found = reproduced(problem, lambda degrees: floats(expansion.mu, {expansion.n: degrees}))
         return found and verdict(*found)
-    mu, functions = np.array(expansion.eigenvalues(MODES), float), expansion.eigenfunctions(MODES)
+    try:
+        mu, functions = np.array(expansion.eigenvalues(MODES), float), expansion.eigenfunctions(MODES)
+    except UnsupportedError as refusal:  # the modes are found in floats, which a nearly free one can defeat
+        return verdict(np.nan, np.inf, detail=str(refusal))
 
     def psi(points: Array) -> Array:
         return np.column_stack([floats(function, {x: points}) for function in functions])
