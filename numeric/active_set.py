@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import qr
 
-from .algebra import Algebra, Array, spread_rows
-from .objective import Objective, Optimum
+from .algebra import Algebra, Array, Factor, spread_rows
+from .objective import VISIBLE, Objective, Optimum
+from .ties import Tied
 
 
 class ActiveSet(NamedTuple):
@@ -37,7 +38,8 @@ def finish(algebra: Algebra, objective: Objective, guess: ActiveSet, rounds: int
     side = np.where(u < 0, -1.0, 1.0)  # which piece a free row is on
     typical = np.median(damping[free]) if free.any() else 1e-6 * damping.min()
     damping = np.where(free, damping, np.minimum(damping, 1e3 * typical))
-    unit = min(np.max(np.abs(c * u)) + objective.spread / algebra.scale, np.max(c * (high - low)))
+    response = algebra.scale + loss.ridge / c.max()  # of a residual to its beta
+    unit = min(np.max(np.abs(c * u)) + objective.spread / response, np.max(c * (high - low)))
     best = None
     for _ in range(rounds):
         noise = loss.ridge / c + np.maximum(damping, 8 * algebra.resolution)
@@ -74,7 +76,7 @@ def finish(algebra: Algebra, objective: Objective, guess: ActiveSet, rounds: int
         if not left.any():
             stalled = best is not None and best[0] / 2 < violation <= rounding
             if best is None or violation < best[0]:
-                best = violation, u, solution
+                best = violation + _wobble(algebra, objective, factor, load), u, solution
             if stalled or violation <= max(rounding / 100, objective.tol / 1000 * (algebra.n > 2000)):
                 break
         entered = ~free & (excess > rounding)
@@ -86,6 +88,16 @@ def finish(algebra: Algebra, objective: Objective, guess: ActiveSet, rounds: int
         return None
     violation, u, solution = best
     return Optimum(c * u, solution.fitted, objective.gap(solution.fitted, u), violation, solution.function())
+
+
+def _wobble(algebra: Algebra, objective: Objective, factor: Factor, load: Array) -> float:
+    """How far rounding in huge loads that cancel, as on close points of opposite label, can move the fit."""
+    rounding = 2.0**-53 * load / objective.spread
+    if algebra.resolution or np.max(np.abs(rounding)) * algebra.scale < VISIBLE / 1000:
+        return 0.0  # `Objective.unseen` covers a Gram matrix
+    points = algebra.group if isinstance(algebra, Tied) else np.arange(algebra.n)
+    shift = np.max(np.abs(factor.solve(0 * load, rounding * (1 - 2 * (points % 2))).fitted))
+    return float(shift) if shift > VISIBLE else 0.0
 
 
 def _undetermined(algebra: Algebra, free: Array) -> tuple[Array, Array]:

@@ -89,6 +89,15 @@ class Algebra(ABC):
         """T[rows], in a basis that is well conditioned on all the points."""
 
     @property
+    def rank(self) -> int:
+        """The most degrees of freedom that a fit can have."""
+        return self.n
+
+    def length(self, beta: Array) -> float:
+        """The norm of the coefficients that multiply the rounding in Gamma."""
+        return float(np.linalg.norm(beta))
+
+    @property
     def resolution(self) -> float:
         """The least noise that rounding in Gamma does not swamp; 0 where Gamma is never formed."""
         return 0.0

@@ -12,7 +12,7 @@ from .evaluation import Evaluator, NullBasis, OrderLike
 
 @dataclass(frozen=True)
 class Design:
-    """The points, and the free functions t_j: a basis of the null space, and last any intercept."""
+    """The points, and the free functions t_j: a basis of the null space and any intercept."""
 
     evaluator: Evaluator
     X: Array
@@ -21,18 +21,17 @@ class Design:
 
     @property
     def p(self) -> int:
-        return len(self.basis.to_symbolic) + self.intercept
+        return len(self.basis.to_symbolic)
 
     def free(self, Z: Array, order: Order = None) -> Array:
-        T = self.basis(Z, order)
-        return np.column_stack([T, np.full(len(Z), float(not any(order or ())))]) if self.intercept else T
+        return self.basis(Z, order)
 
     def at(self, rows: Array) -> "Design":
         return replace(self, X=self.X[rows])
 
     def is_determined(self) -> bool:
         """Whether no free function vanishes at all the points, to within the rounding of the points."""
-        if not len(self.basis.to_symbolic):
+        if not self.evaluator.null_space:
             return True
         for X in self.X[spread_rows(len(self.X), 64 + 2 * self.p)], self.X:
             extent = np.max(np.ptp(X, axis=0))
@@ -54,7 +53,7 @@ def make_design(evaluator: Evaluator, X: Array, intercept: bool) -> Design:
         )
     if not intercept or holds_constants(evaluator):
         return bare
-    full = replace(bare, intercept=True)
+    full = Design(evaluator, X, evaluator.null_basis(X, intercept=True), True)
     if full.is_determined():
         return full
     if len(np.unique(X, axis=0)) > bare.p:  # the constants are there, in disguise

@@ -12,6 +12,7 @@ from .errors import FitError
 from .expansion import Expansion
 from .losses import Loss, moments, positive
 from .objective import Objective, Optimum
+from .primal import Combination
 from .routes import Problem
 from .selection import CRITERIA, Choice, Folds, Search
 from .smoothers import smoothers
@@ -60,6 +61,8 @@ class Fit:
 
     @property
     def norm2(self) -> float:
+        if isinstance(self.optimum.function, Combination):
+            return self.optimum.function.norm2
         return max(float(self.optimum.beta @ self.optimum.fitted), 0.0)
 
     @cached_property
@@ -83,7 +86,7 @@ class Fit:
     def free_coef(self) -> Array:
         """The coefficients of the kernel's null space, and last the intercept."""
         design, function, beta = self.problem.design, self.optimum.function, self.optimum.beta
-        if isinstance(function, Expansion):
+        if isinstance(function, Expansion | Combination):
             d = function.null_coef
         else:
             rows = spread_rows(len(beta), 64 + 2 * design.p)
@@ -91,7 +94,7 @@ class Fit:
             rest = self.optimum.fitted[rows] - design.evaluator.product(design.X[rows], design.X, beta)
             d = np.linalg.lstsq(design.free(design.X[rows]), rest)[0]
         null_space = design.evaluator.null_space
-        coef = np.append(design.basis.to_symbolic @ d[: len(null_space)], d[-1] if design.intercept else 0.0)
+        coef = np.append(design.basis.to_symbolic @ d, [] if design.intercept else [0.0])
         constants = [(j, float(t)) for j, t in enumerate(null_space) if not t.free_symbols]
         j, size = constants[0] if constants else (-1, 1.0)
         coef[j] += self.offset / size
@@ -154,6 +157,7 @@ def _choices(problem: Problem, objectives: list[Objective], rule: Rule) -> list[
         return [fold.best() if isinstance(rule.lam, str) else fold.at(rule.lam) for fold in folds]
 
     def choose(algebra: Algebra) -> list[Choice]:
+        problem.report(f"{criterion}: preparing the smoothers of {algebra.n:,} rows")
         paths = smoothers(algebra, objectives[0].weights, criterion)
         searches = [Search(algebra, o, paths(o.y), criterion, rule.noise_variance) for o in objectives]
         if rule.edf is not None:

@@ -12,6 +12,7 @@ from .errors import ConvergenceError
 from .losses import Loss, moments
 
 EXACT = 1e-13  # a violation, over the spread of y, that is not worth improving
+VISIBLE = 1e-5  # and one that rounding does not excuse
 
 
 class Optimum(NamedTuple):
@@ -62,16 +63,12 @@ class Objective:
 
     def rounding(self, algebra: Algebra, beta: Array) -> float:
         """A bound on the rounding error of the fitted values, over the spread of y."""
-        product = algebra.resolution and algebra.resolution * float(np.linalg.norm(beta))
+        product = algebra.resolution and algebra.resolution * algebra.length(beta)
         return (product + EXACT * self._moments[2]) / self.spread
 
     def allowed(self, algebra: Algebra, beta: Array) -> float:
         """`tol`, floored at rounding level; but rounding is no excuse for a visible error."""
-        return max(self.tol, min(self.rounding(algebra, beta), self.visible))
-
-    @property
-    def visible(self) -> float:
-        return 1e-5 if self.loss.name == "squared" else 1e-3
+        return max(self.tol, min(self.rounding(algebra, beta), VISIBLE))
 
     def unseen(self, algebra: Algebra, length: float) -> float:
         """The likely error, over the spread of y, that rounding in Gamma puts in a fit with this |beta|."""
@@ -79,7 +76,7 @@ class Objective:
 
     def accept(self, algebra: Algebra, optimum: Optimum) -> Optimum:
         """The optimum, if it meets the tolerance and rounding is too small to hide a miss."""
-        length = algebra.resolution and float(np.linalg.norm(optimum.beta))
+        length = algebra.resolution and algebra.length(optimum.beta)
         violation = max(optimum.violation, self.unseen(algebra, length))
         if not violation <= self.allowed(algebra, optimum.beta):
             raise self.failure(violation, optimum.gap)

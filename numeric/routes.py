@@ -1,9 +1,10 @@
 """Choose the fastest exact route for a kernel on given points, and fit by it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,7 @@ from .evaluation import Evaluator, evaluator
 from .expansion import Design, holds_constants, make_design
 from .losses import Logistic, Loss
 from .objective import Objective, Optimum, silent
+from .primal import Noiseless, Primal, primal
 from .solvers import minimise
 from .ties import Tied, distinct, is_sorted
 
@@ -54,19 +56,22 @@ class Problem:
             self.kernel, design.evaluator, design.X[rows], design.intercept, self.route, self.report
         )
 
-    def __getstate__(self) -> dict[str, object]:
-        return {**self.__dict__, "_algebras": {}}
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "primal"} | {"_algebras": {}}
 
     def release(self) -> None:
         """Let go of the matrices. They are made again if they are needed."""
         for algebra in self._algebras.values():  # a factor refers back to its algebra
             algebra.kept = getattr(algebra, "inner", algebra).kept = None
         self._algebras = {}
+        if features := self.__dict__.pop("primal", None):
+            features.kept = None
 
     @property
     def scale(self) -> float:
-        """As an algebra's, without making one."""
-        X = self.design.X[spread_rows(len(self.design.X), 32 + 2 * self.design.p)]
+        """As an algebra's, without making one, and whatever the order of the rows."""
+        X = self.design.X
+        X = X[np.lexsort(X.T)[spread_rows(len(X), 32 + 2 * self.design.p)]]
         return mean_eigenvalue(self.design.evaluator.matrix(X), self.design.free(X))
 
     @cached_property
@@ -91,8 +96,15 @@ class Problem:
             raise FitError("the state-space route needs a one-dimensional kernel with constant coefficients")
         return False
 
+    @cached_property
+    def primal(self) -> Primal | None:
+        return primal(self.design) if self.route == "auto" else None
+
     def run(self, task: Callable[[Algebra], T], general: str = "dense") -> T:
-        """`task` on the state-space algebra, if there is one and it is accurate, else on the general one."""
+        """`task` on a linear-time algebra, if there is one and it is accurate, else on the general one."""
+        if self.primal is not None:
+            with suppress(Noiseless):
+                return task(self.primal)
         if self.linear_time:
             from .statespace import Declined
 
@@ -145,7 +157,7 @@ class Problem:
             return self.route == "smo"
         # Where an interior point is cheap, its exact answer is the better one.
         large = n > (3000 if objective.tol < 1e-5 else 150 if self.kernel is None else 500)
-        return possible and large and loss.name != "squared" and not self.linear_time
+        return possible and large and loss.name != "squared" and not (self.primal or self.linear_time)
 
     def minimise(self, objective: Objective, start: Optimum | None = None) -> Optimum:
         if self._by_pairs(objective):

@@ -9,10 +9,9 @@ import numpy as np
 
 from .algebra import Algebra, Array
 from .errors import ConvergenceError, FitError
-from .objective import Objective, Optimum, silent
+from .objective import VISIBLE, Objective, Optimum, silent
 from .routes import Problem
 from .smoothers import Path, Smooth
-from .ties import Tied
 
 CRITERIA = ("gcv", "reml", "loo", "cv")
 FOLDS = 5
@@ -63,8 +62,8 @@ class Search:
 
     def at(self, lam: float) -> Choice:
         fit = self.path(lam)
-        length = math.sqrt(max(fit.rss, 0) * self.heaviest) / lam  # at least |beta|
-        reachable = self.objective.unseen(self.algebra, length) < self.objective.visible / 10
+        length = math.sqrt(max(fit.rss - fit.within, 0) * self.heaviest) / lam  # at least |beta|
+        reachable = self.objective.unseen(self.algebra, length) < VISIBLE / 10
         return Choice(lam, float(self.score(lam, fit)) if reachable else math.inf, float(fit.edf))
 
     @cached_property
@@ -74,7 +73,7 @@ class Search:
     def scan(self, margin: float, goal: float | None = None) -> list[Choice]:
         """Fits from within `margin` degrees of freedom of the null space down to interpolation, or `goal`."""
         algebra, weights = self.algebra, self.objective.weights
-        most = algebra.inner.n if isinstance(algebra, Tied) else algebra.n
+        most = algebra.rank
         least = max(30 * algebra.resolution * weights.max(), 1e-80 * algebra.scale * weights.mean())
         fits = [self.at(max(algebra.scale * weights.sum() / margin, least))]
         while _edf(fits[0]) > algebra.p + 10 * margin and len(fits) < 20:  # the scale is only an estimate
@@ -98,10 +97,17 @@ class Search:
         from scipy.optimize import minimize_scalar
 
         fits = self.scan(1e-3)
-        # Near interpolation a few residuals decide the score, and it dips by chance. So that stretch is
-        # entered only downhill from the best fit outside it.
-        sound = [i for i, fit in enumerate(fits) if i == 0 or _edf(fit) <= 0.8 * self.algebra.n]
-        i = min(sound, key=lambda i: fits[i].score)
+        n, scores = self.algebra.n, [fit.score for fit in fits]
+
+        def sound(i: int) -> bool:
+            """Near interpolation the score also dips by chance, when a few close points decide it."""
+            if i == 0 or _edf(fits[i]) <= 0.8 * n:
+                return True
+            return (
+                scores[i] == min(scores[i - 1 : i + 2]) and _residual_count(n, *fits[i - 1 : i + 1]) >= n / 5
+            )
+
+        i = min(filter(sound, range(len(fits))), key=lambda i: scores[i])
         while i + 1 < len(fits) and fits[i + 1].score < fits[i].score:
             i += 1
         best = fits[i]
@@ -130,6 +136,13 @@ class Search:
 
 def _edf(fit: Choice) -> float:
     return math.nan if fit.edf is None else fit.edf
+
+
+def _residual_count(n: int, before: Choice, fit: Choice) -> float:
+    """Satterthwaite's tr(I - H)^2 / tr((I - H)^2), between the smoothers H at two values of lam."""
+    a, b, ratio = n - _edf(before), n - _edf(fit), fit.lam / before.lam
+    # By the resolvent identity, tr((I - H_a)(I - H_b)) = (b - ratio a) / (1 - ratio).
+    return a * b * (1 - ratio) / (b - ratio * a) if b > ratio * a else b
 
 
 def _curve(criterion: str, fits: list[Choice]) -> ScoreCurve:

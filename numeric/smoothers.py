@@ -27,6 +27,7 @@ class Smooth(NamedTuple):
     log_determinant: float = math.nan
     residuals: Array = np.empty(0)
     leverages: Array = np.empty(0)
+    within: float = 0.0  # the part of rss among the rows of repeated points, which no lam changes
 
 
 Path = Callable[[float], Smooth]
@@ -64,7 +65,7 @@ def _pooled(tied: Tied, weights: Array, criterion: str) -> Callable[[Array], Pat
         def smooth(lam: float) -> Smooth:
             fit = inner(lam)
             determinant = fit.log_determinant + shift + (tied.n - tied.inner.n) * math.log(lam)
-            whole = Smooth(fit.rss + within, fit.energy + within / lam, fit.edf, determinant)
+            whole = Smooth(fit.rss + within, fit.energy + within / lam, fit.edf, determinant, within=within)
             if criterion != "loo":
                 return whole
             return whole._replace(

@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 
 from .algebra import Algebra, Array, spread_rows
-from .errors import FitError
+from .errors import ConvergenceError, FitError
 from .losses import Logistic, Loss
 from .objective import Objective, Optimum
 
@@ -54,12 +54,17 @@ def _without_loss(algebra: Algebra, objective: Objective) -> Optimum:
         return minimise(algebra, replace(objective, loss=Loss("squared", ridge=0.5)))
     # A piecewise linear loss is an exact penalty: the fit stops changing once no coefficient is at C.
     exact = replace(objective, loss=replace(loss, ridge=0.0, high=1.0), weights=np.ones(algebra.n))
+    failure = FitError("lam=0 asks for zero loss, which no function of this kernel reaches; raise lam")
     for power in range(3, 25, 3):
         lam = algebra.scale / objective.spread / 10.0**power
-        optimum = minimise(algebra, replace(exact, lam=lam))
+        try:
+            optimum = minimise(algebra, replace(exact, lam=lam))
+        except ConvergenceError as error:  # rounding in the loads at C goes once no row is at C
+            failure = ConvergenceError(f"no fit of zero loss was found for lam=0, as {error}", error.gap)
+            continue
         if 2 * lam * np.max(np.abs(optimum.beta)) < 0.999:
             return optimum
-    raise FitError("lam=0 asks for zero loss, which no function of this kernel reaches; raise lam")
+    raise failure
 
 
 def _newton(algebra: Algebra, objective: Objective, loss: Logistic, start: Optimum | None) -> Optimum:

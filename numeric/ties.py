@@ -53,6 +53,13 @@ class Tied(Algebra):
         return self.inner.null(self.group[rows])
 
     @property
+    def rank(self) -> int:
+        return self.inner.rank
+
+    def length(self, beta: Array) -> float:
+        return self.inner.length(self.total(beta))
+
+    @property
     def resolution(self) -> float:
         return self.inner.resolution
 

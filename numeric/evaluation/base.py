@@ -35,6 +35,13 @@ class NoNullSpace(NullBasis):
         return np.zeros((len(Z), 0))
 
 
+class Constant(NullBasis):
+    to_symbolic = np.ones((1, 1))
+
+    def __call__(self, Z: Array, order: OrderLike = None) -> Array:
+        return np.full((len(Z), 1), float(not np.any(order)))
+
+
 def multi_index(order: OrderLike, dimension: int) -> Order:
     """`order` as one count of derivatives for each coordinate."""
     if order is None:
@@ -139,16 +146,25 @@ class Evaluator(ABC):
         index = self.order(order, X.shape[1])
         return self._diagonal(X, index, index) if len(X) else np.zeros(0)
 
-    def null_basis(self, X: ArrayLike) -> NullBasis:
+    def feature_count(self, dimension: int) -> float:
+        """The number of `features`; infinite if they are not known."""
+        return np.inf
+
+    def features(self, X: Array, order: Order) -> Array:
+        """F, or its derivative, at valid points, where G(x, z) = F(x) . F(z)."""
+        raise NotImplementedError
+
+    def null_basis(self, X: ArrayLike, intercept: bool = False) -> NullBasis:
         """A basis of the null space that is well conditioned on the box around X.
 
         So `basis(X)` has nearly dependent columns only if X does not determine the null space.
+        With `intercept`, the function 1 is added at the end of the null space.
         """
         if not self.null_space:
-            return NoNullSpace()
+            return Constant() if intercept else NoNullSpace()
         from .null_space import conditioned_basis
 
-        return conditioned_basis(self.null_space, self.region, self.points(X))
+        return conditioned_basis(self.null_space, self.region, self.points(X), intercept)
 
     def arguments(
         self, X: ArrayLike, Z: ArrayLike | None, left: OrderLike, right: OrderLike

@@ -1,8 +1,9 @@
 """The kernel (gamma x.z + coef0)^degree."""
 
+from collections import Counter
 from dataclasses import dataclass
-from itertools import product
-from math import comb, perm, prod
+from itertools import combinations_with_replacement, product
+from math import comb, factorial, perm, prod
 
 import numpy as np
 
@@ -21,6 +22,23 @@ class Polynomial(Fused):
     @property
     def recipe(self) -> Recipe:
         return Recipe(DOT, POWER, self.gamma, self.coef0, float(self.degree))
+
+    def feature_count(self, dimension: int) -> float:
+        return comb(dimension + bool(self.coef0) + self.degree - 1, self.degree)
+
+    def features(self, X: Array, order: Order) -> Array:
+        """The monomials of the multinomial theorem; coef0 counts as one more coordinate."""
+        d, columns = X.shape[1], []
+        for axes in combinations_with_replacement(range(d + bool(self.coef0)), self.degree):
+            powers = Counter(axes)
+            weight = factorial(self.degree) / prod(map(factorial, powers.values()))
+            weight *= np.float64(self.coef0) ** powers[d] * np.float64(self.gamma) ** (
+                self.degree - powers[d]
+            )
+            size = weight**0.5 * prod(perm(powers[j], k) for j, k in enumerate(order) if k)
+            factors = (X[:, j] ** max(k - order[j], 0) for j, k in powers.items() if j < d)
+            columns.append(prod(factors, start=np.full(len(X), size)))
+        return np.column_stack(columns)
 
     def _derivative(self, X: Array, Z: Array, left: Order, right: Order) -> Array:
         return self._leibniz(self._metric(X, Z), X[:, None], Z[None], left, right)

@@ -121,15 +121,18 @@ class Formula(Reference):
 class FeatureProduct(Reference):
     """The sum of w_i phi_i(x) phi_i(z). No term exceeds the diagonal, so nothing cancels."""
 
-    def _features(self, X: Array, order: Order) -> Array:
+    def feature_count(self, dimension: int) -> float:
+        return len(self.form.features)
+
+    def features(self, X: Array, order: Order) -> Array:
         pairs = zip(self.form.weights, self.form.features, strict=True)
         return evaluate([sp.sqrt(weight) * feature for weight, feature in pairs], X, order)
 
     def _block(self, X: Array, Z: Array, left: Order, right: Order) -> Array:
-        return self._features(X, left) @ self._features(Z, right).T
+        return self.features(X, left) @ self.features(Z, right).T
 
     def _product(self, X: Array, Z: Array, v: Array, left: Order, dtype: np.dtype) -> Array:
-        return self._features(X, left) @ (self._features(Z, (0,) * len(left)).T @ v)
+        return self.features(X, left) @ (self.features(Z, (0,) * len(left)).T @ v)
 
     def _diagonal(self, X: Array, left: Order, right: Order) -> Array:
-        return np.einsum("ij,ij->i", self._features(X, left), self._features(X, right))
+        return np.einsum("ij,ij->i", self.features(X, left), self.features(X, right))

@@ -21,7 +21,8 @@ from .rounding import TIGHT, cholesky, exactly, midpoints, precisions, radii
 DEPENDENT_BITS = 2000  # functions that cannot be told apart at this precision are dependent on the box
 
 
-def conditioned_basis(functions: tuple[sp.Expr, ...], region: Region, X: Array) -> NullBasis:
+def conditioned_basis(functions: tuple[sp.Expr, ...], region: Region, X: Array, intercept: bool) -> NullBasis:
+    functions = (*functions, *[sp.S.One] * intercept)
     box = Box.around(X)
     if are_polynomials(functions, X.shape[1]):
         change, coefficients = _orthonormal(lambda: box.expand(functions)[1])

@@ -36,12 +36,11 @@ class StateSpace(Algebra):
         return evaluator(self.kernel).matrix(self.X[rows])
 
     def null(self, rows: Array | slice) -> Array:
-        T = self._null_basis(self.X[rows])
-        return np.column_stack([T, np.ones(len(T))]) if self.intercept else T
+        return self._null_basis(self.X[rows])
 
     @cached_property
     def _null_basis(self) -> NullBasis:
-        return evaluator(self.kernel).null_basis(self.X)
+        return evaluator(self.kernel).null_basis(self.X, self.intercept)
 
     @cached_property
     def log_constant(self) -> float:

@@ -91,3 +91,21 @@ def test_a_symbolic_parameter_is_fitted_by_the_same_criterion():
     assert not model.kernel_.parameters and np.allclose(
         model.predict(X), at[0].predict(X[:, None]), atol=1e-5
     )
+
+
+def test_gcv_finds_a_minimum_near_interpolation_that_many_residuals_support(cubic):
+    x = np.arange(120.0)
+    y = np.sin(x / 20) + 0.2 * np.sin(1.9 * x) + 0.01 * np.random.default_rng(0).normal(size=120)
+    model = RegularizationNetwork(cubic).fit(x, y)
+    curve = model.score_curve_
+    assert model.lam_ == curve.lam[curve.score.argmin()] and model.edf_ > 96
+    assert curve.score[curve.edf < 20].min() < curve.score[(curve.edf > 20) & (curve.edf <= 96)].min()
+
+
+def test_cross_validation_ignores_the_order_of_the_rows():
+    points = np.column_stack([X, W])
+    a, b = (
+        RegularizationNetwork(loss="huber").fit(points[rows], Y[rows])
+        for rows in (np.arange(40), X.argsort())
+    )
+    assert a.lam_ == pytest.approx(b.lam_, rel=1e-9)

@@ -173,7 +173,7 @@ def test_a_fit_beyond_float64_raises_with_its_gap():
     with pytest.raises(ConvergenceError, match="duality gap"):
         RegularizationNetwork(lam=0, gamma=1).fit(X, (-1.0) ** np.arange(60))
     with pytest.raises(ConvergenceError, match="duality gap"):
-        SVC(kernel="linear", C=1e18).fit(X, np.arange(60) % 2)
+        SVC(kernel="linear", C=1e18, route="dense").fit(X, np.arange(60) % 2)
 
 
 def test_the_solvers_import_neither_scikit_learn_nor_sympy():
