@@ -201,22 +201,32 @@ def to_accuracy(compute: Callable[[], T], bits: int = 53) -> T:
     raise UnsupportedError(f"the value is infinite or undefined, or needs more than {MAX_BITS} bits")
 
 
+def _settled(expr: sp.Expr, values: Mapping[Any, Any] | None) -> acb:
+    """A ball that tells `expr` from zero. Large terms get more bits: cosh(200) - sinh(200) is not zero."""
+    bits = ZERO_BITS
+    while True:
+        with ctx.workprec(bits):
+            value = ball(expr, values)
+            unsure = value.is_finite() and 0 in value and value.rad() > arb(2) ** (-bits // 2)
+        if bits >= MAX_BITS or not unsure:
+            return value
+        bits *= 4
+
+
 def is_zero(expr: sp.Expr) -> bool:
     """Whether `expr` vanishes identically, judged at high precision at generic values of its symbols."""
     if expr.is_Rational:
         return expr == 0
     symbols = sorted(expr.free_symbols, key=sp.default_sort_key)
-    with ctx.workprec(ZERO_BITS):
-        values = (ball(expr, generic_values(symbols, seed)) for seed in ((0, 3, 8) if symbols else (0,)))
-        return all(v.is_finite() and 0 in v for v in values)
+    values = (_settled(expr, generic_values(symbols, seed)) for seed in ((0, 3, 8) if symbols else (0,)))
+    return all(v.is_finite() and 0 in v for v in values)
 
 
 def sign(expr: sp.Expr, values: Mapping[Any, Any] | None = None) -> int:
     """-1, 0 or 1: the sign of the real part of `expr`, which may be infinite."""
     if expr.is_Rational or expr in (sp.oo, -sp.oo):
         return int(sp.sign(expr))
-    with ctx.workprec(ZERO_BITS):
-        value = ball(expr, values).real
-        if not value.is_finite():
-            raise UnsupportedError(f"{expr} is infinite or undefined")
-        return 0 if 0 in value else int(math.copysign(1, float(value.sgn())))
+    value = _settled(expr, values).real
+    if not value.is_finite():
+        raise UnsupportedError(f"{expr} is infinite or undefined")
+    return 0 if 0 in value else int(math.copysign(1, float(value.sgn())))

@@ -6,8 +6,8 @@ import sympy as sp
 from flint import arb_mat, ctx
 
 from ..balls import ball, is_zero
+from ..effort import attempt
 from ..symbols import x
-from .effort import attempt
 from .expansion import is_finite
 from .terms import real_form
 

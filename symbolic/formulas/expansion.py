@@ -6,9 +6,9 @@ import flint
 import sympy as sp
 
 from ..balls import ball, is_zero
+from ..effort import attempt
 from ..errors import NoKernelError, UnsupportedError
 from ..symbols import generic_values
-from .effort import attempt
 from .pieces import branch
 
 step = sp.Dummy("h", positive=True)

@@ -11,6 +11,7 @@ import sympy as sp
 from .. import symbols
 from ..balls import ball
 from ..form import Form, Order, Point, Points
+from ..powers import substituted
 from ..symbols import coordinates, dot, r, t, x, y
 from .expansion import diagonal_limit, even_smoothness, is_finite, limit, sample, step
 from .isotropic import Isotropic, multi_indices
@@ -35,6 +36,14 @@ def distance(p: Point, q: Point) -> sp.Expr:
 def scalar_product(p: Point, q: Point) -> sp.Expr:
     """p . q."""
     return sp.Add(*(a * b for a, b in zip(p, q, strict=True)))
+
+
+def _at(formula: sp.Expr, values: symbols.Values) -> sp.Expr:
+    """The exact value; nan at a pole for which SymPy raises."""
+    try:
+        return substituted(formula, values)
+    except (TypeError, ValueError):
+        return sp.nan
 
 
 @lru_cache(maxsize=1024)
@@ -79,7 +88,7 @@ class Radial(Isotropic):
         """The exact value at a distance."""
         if radius.is_zero:
             return self.at_zero()
-        value = self.formula.subs(r, radius)
+        value = _at(self.formula, {r: radius})
         if radius.is_number and not is_finite(value):
             return limit(self.formula.subs(r, radius + step))
         if radius.is_zero is None and not radius.is_number and self.formula.subs(r, 0) != self.at_zero():
@@ -205,7 +214,7 @@ class TwoPoint(Form):
             p, q = (sp.Mod(p[0], self.period),), (sp.Mod(q[0], self.period),)
         if self.ordered:
             p, q = (sp.Min(p[0], q[0]),), (sp.Max(p[0], q[0]),)
-        value = self.formula.xreplace(self.bind(p, q))
+        value = _at(self.formula, self.bind(p, q))
         if is_finite(value):
             return value
         if p == q:

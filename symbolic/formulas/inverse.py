@@ -9,12 +9,13 @@ from flint import arb, ctx
 
 from ..balls import ball
 from ..derivation import Equation, Step, Tex, Text
-from ..domains import LINE, Circle, Domain, Interval, Space
+from ..domains import LINE, Circle, Domain, Interval, Space, Sphere
 from ..errors import GreenkernError, UnsupportedError
 from ..green import derive
 from ..penalty import Penalty
 from ..symbols import Values, generic_values, parameters_of
 from .forms import Radial, TwoPoint
+from .generating import poisson_penalties
 from .pieces import inside
 from .piecewise import piecewise_penalties
 from .stationary import stationary_penalties
@@ -46,6 +47,12 @@ def invert(form: Radial | TwoPoint, domain: Domain) -> Inverse:
     ]
     if isinstance(form, Radial) and (domain == LINE or isinstance(domain, Space)):
         candidates = stationary_penalties(form, domain)
+    elif (
+        isinstance(form, Radial)
+        and isinstance(domain, Circle | Sphere)
+        and (found := list(poisson_penalties(form, domain)))
+    ):
+        candidates = found
     elif isinstance(domain, Interval | Circle) and samples:
         candidates = piecewise_penalties(form, domain, samples[0])
     else:
@@ -70,7 +77,9 @@ def _gives_back(penalty: Penalty, form: Radial | TwoPoint, values: Values) -> bo
     back, domain = derive(penalty), penalty.domain
     changes = {"period": domain.period} if isinstance(domain, Circle) else {}
     form = replace(form, formula=form.formula.xreplace(values), **changes)
-    if isinstance(form, Radial) and not isinstance(domain, Circle) and not getattr(domain, "ends", ()):
+    if isinstance(domain, Sphere):
+        places = [sp.Rational(n, 89) for n in (0, 7, 52, 171)]  # chords, which are all that its forms see
+    elif isinstance(form, Radial) and not isinstance(domain, Circle) and not getattr(domain, "ends", ()):
         radii = lengths(form)
         places = [sp.S.Zero, *(sp.Rational(radii[len(radii) * n // 5]) for n in (2, 3, 4))]
     else:

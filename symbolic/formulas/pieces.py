@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 import sympy as sp
 
 from ..balls import is_zero, sign
+from ..effort import attempt
 from ..errors import UnsupportedError
 from ..symbols import generic_values
-from .effort import attempt
 
 KINKS = (sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, sp.Piecewise, sp.floor, sp.ceiling)
 Values = Mapping[sp.Symbol, sp.Expr]

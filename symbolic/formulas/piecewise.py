@@ -14,6 +14,7 @@ import sympy as sp
 from ..balls import is_zero
 from ..derivation import Equation, Step, Tex, Text
 from ..domains import Circle, Domain
+from ..effort import attempt
 from ..errors import GreenkernError, UnsupportedError
 from ..functionals import Functional, Square, completed_squares
 from ..ode.conditions import Element, is_ordinary, null_rows, quasi_derivatives, reduced, span, weights_of
@@ -23,7 +24,6 @@ from ..penalty import Penalty
 from ..reading import from_squares
 from ..symbols import Values, r, x, y
 from .collapse import SPECIAL, collapsed
-from .effort import attempt
 from .expansion import is_finite, limit, step
 from .factors import stable_factor
 from .forms import Radial, TwoPoint

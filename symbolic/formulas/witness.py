@@ -14,9 +14,9 @@ import sympy as sp
 
 from ..balls import ball
 from ..domains import Circle, Domain, Interval, Sphere
+from ..effort import attempt
 from ..symbols import r
 from . import designs
-from .effort import attempt
 from .floats import floats
 from .forms import Radial, TwoPoint
 

@@ -7,8 +7,8 @@ from itertools import islice, pairwise
 import mpmath
 import sympy as sp
 
+from ..effort import attempt
 from ..errors import UnsupportedError
-from ..formulas.effort import attempt
 from ..formulas.integrals import by_rules
 from ..formulas.terms import real_form, terms
 from ..functionals import Functional

@@ -6,8 +6,8 @@ import sympy as sp
 from flint import ctx
 
 from ..balls import ball, is_zero
+from ..effort import attempt
 from ..errors import UnsupportedError
-from ..formulas.effort import attempt
 from ..formulas.expansion import expansion, limit, sample, step
 from ..formulas.pieces import steady_sign, trials
 from ..formulas.terms import terms

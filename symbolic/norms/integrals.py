@@ -9,8 +9,8 @@ from flint import acb, arb, ctx
 from sympy.integrals.rationaltools import ratint
 
 from ..balls import ball
+from ..effort import attempt
 from ..errors import GreenkernError, UnsupportedError
-from ..formulas.effort import attempt
 from ..formulas.expansion import is_finite
 from ..formulas.integrals import by_rules
 from ..formulas.terms import joined, real_form, terms

@@ -6,8 +6,8 @@ from itertools import pairwise
 import sympy as sp
 
 from ..balls import is_zero
+from ..effort import attempt
 from ..errors import UnsupportedError
-from ..formulas.effort import attempt
 from ..formulas.integrals import by_rules
 from ..formulas.pieces import steady_sign
 from ..formulas.terms import joined, real_form, terms

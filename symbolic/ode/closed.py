@@ -13,7 +13,7 @@ import sympy as sp
 from flint import acb, ctx
 from sympy.core.symbol import Str
 
-from ..balls import ZERO_BITS, Atom, evaluator
+from ..balls import Atom, evaluator
 from ..errors import UnsupportedError
 from ..roots import Root
 from ..symbols import r, x, y
@@ -225,7 +225,7 @@ def corrected_form(form: Any) -> Closed:
 
 def _implicit(system: System, E: Closed, psi: list[sp.Expr]) -> Iterator[Closed]:
     pivots = system.layout.pivots
-    with ctx.workprec(ZERO_BITS + 16 * system.n):
+    with ctx.workprec(system.generic[1]):
         M = balls(system.in_balls(system.conditions.values)[0][np.ix_(pivots, pivots)])
     u = [psi[i] for i in pivots]
     v = _in_y(u)

@@ -15,6 +15,7 @@ from ..domains import Circle
 from ..errors import GreenkernError
 from ..form import Point
 from ..penalty import Penalty
+from ..powers import substituted
 from ..semiseparable import Semiseparable
 from ..symbols import r, x, y
 from .conditions import Conditions
@@ -114,7 +115,7 @@ class Corrected(Green):
 
     def value(self, p: Point, q: Point) -> sp.Expr:
         u, v = (self.domain.reduced(c[0]) if isinstance(self.domain, Circle) else c[0] for c in (p, q))
-        value = self.closed.expr.xreplace({x: u, y: v, r: abs(u - v)})
+        value = substituted(self.closed.expr, {x: u, y: v, r: abs(u - v)})
         if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo) and {u, v} & {*self.space.limits}:
             from .closed import value_at_limits
 

@@ -6,8 +6,8 @@ from typing import Any
 import sympy as sp
 
 from ..balls import is_zero, sign
+from ..effort import attempt
 from ..errors import UnsupportedError
-from ..formulas.effort import attempt
 from ..operators import Operator
 from ..roots import roots
 from ..symbols import Values, x, z

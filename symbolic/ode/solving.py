@@ -8,10 +8,10 @@ import numpy as np
 import sympy as sp
 from flint import acb_mat, arb, ctx
 
-from ..balls import ZERO_BITS, evaluator, sign, to_accuracy
+from ..balls import MAX_BITS, ZERO_BITS, evaluator, is_zero, sign, to_accuracy
 from ..derivation import Step
 from ..domains import Circle
-from ..errors import NoKernelError
+from ..errors import NoKernelError, UnsupportedError
 from ..functionals import Functional
 from ..kernel import Solution
 from ..penalty import Penalty
@@ -23,7 +23,7 @@ from .exponentials import ConstantSpace
 from .forms import Corrected, Green, Stationary
 from .notes import notes
 from .positivity import require_positive
-from .space import Space, jets
+from .space import Space, derivative, jets
 from .system import System, balls, eliminate
 
 SWAMPING = 30  # a representative this much larger than another is passed over
@@ -37,6 +37,8 @@ def solve(penalty: Penalty) -> Solution:
     else:
         system = System(conditions, space)
         null_space = closed.null_space(system)
+        if system.generic[1] > MAX_BITS:
+            _require_unpenalised(conditions, null_space)
         form = Corrected(conditions, system)
     conditional = require_positive(form, null_space)
     if isinstance(form, Corrected) and null_space and not penalty.parameters:
@@ -73,6 +75,15 @@ def prepared(penalty: Penalty) -> tuple[Conditions, Space]:
     from .variable import VariableSpace
 
     return conditions, VariableSpace(conditions)
+
+
+def _require_unpenalised(conditions: Conditions, null_space: Sequence[sp.Expr]) -> None:
+    """Past the limit of precision the system may only seem singular, so its null space is put into P."""
+    ends = [end for end in (conditions.a, conditions.b) if end.is_finite]
+    places = ends + [at for at, _ in probes(conditions, 3)]
+    images = (q.of(n) for q in conditions.penalty.terms for n in null_space)
+    if not all(is_zero(derivative(image, 0, at)) for image in images for at in places):
+        raise UnsupportedError(f"the null space cannot be found within the limit of {MAX_BITS} bits")
 
 
 def _is_stationary(conditions: Conditions) -> bool:

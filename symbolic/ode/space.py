@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from ..powers import substituted
 from ..symbols import x
 
 Lift = Callable[[sp.Expr], Any]
@@ -37,7 +38,7 @@ def zeros(*shape: int) -> np.ndarray:
 @lru_cache(maxsize=4096)
 def derivative(function: sp.Expr, order: int, point: sp.Expr = x) -> sp.Expr:
     if point != x:
-        return derivative(function, order).xreplace({x: point})
+        return substituted(derivative(function, order), {x: point})
     return derivative(function, order - 1).diff(x) if order else function
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import sympy as sp
 from flint import acb, acb_mat, ctx
 
-from ..balls import ZERO_BITS, evaluator
+from ..balls import MAX_BITS, ZERO_BITS, evaluator
 from ..errors import UnsupportedError
 from ..symbols import Values
 from .conditions import Conditions, Element
@@ -107,12 +107,30 @@ class System:
         return [[self.space.integral(p * w) for w in self.conditions.weights] for p in self.particulars]
 
     @cached_property
+    def generic(self) -> tuple[np.ndarray, int]:
+        """[A | B] at generic parameter values, and the precision at which its minors are told from zero.
+
+        A minor may be as small, beside its terms, as the entries are beside each other: exp(-400), say.
+        """
+        numbers = self.conditions.penalty.L.expr.atoms(sp.Rational)
+        least = bits = ZERO_BITS + 16 * self.n + 2 * max((c.q.bit_length() for c in numbers), default=0)
+        while True:
+            with ctx.workprec(bits):
+                whole = balls(self.assemble(evaluator(self.conditions.values)))
+                if not all(entry.is_finite() for entry in whole.flat):
+                    raise UnsupportedError("a solution of L u = 0 is singular at an end or a marked point")
+                # An entry that has cancelled counts by the size of its terms.
+                sizes = [abs(e) if 0 not in e else e.rad() * 2**bits for e in whole.flat if not e.is_zero()]
+                logs = [float(size.upper().log_base(2)) for size in sizes]
+                spread = self.size * (max(logs, default=0) - min(logs, default=0))
+                if bits > least or spread < least / 2 or _is_regular(whole[:, : self.size]):
+                    return whole, bits
+            bits = least + int(min(spread, MAX_BITS))
+
+    @cached_property
     def layout(self) -> Layout:
-        """Found in balls at generic parameter values."""
-        with ctx.workprec(ZERO_BITS + 16 * self.n):
-            whole = balls(self.assemble(evaluator(self.conditions.values)))
-            if not all(entry.is_finite() for entry in whole.flat):
-                raise UnsupportedError("the solutions of L u = 0 are singular at an end or a marked point")
+        whole, bits = self.generic
+        with ctx.workprec(bits):
             # A row that only says "this coefficient is 0" is settled by leaving the function out.
             present = [[j for j, entry in enumerate(row) if not entry.is_zero()] for row in whole]
             settled = {
@@ -130,8 +148,9 @@ class System:
         )
 
     def independent_rows(self, columns: list[int]) -> list[int]:
-        with ctx.workprec(ZERO_BITS + 16 * self.n):
-            return eliminate(balls(self.assemble(evaluator(self.conditions.values))[:, columns]))[1]
+        whole, bits = self.generic
+        with ctx.workprec(bits):
+            return eliminate(whole[:, columns])[1]
 
     def solved(self, lift: Lift, solve: Any) -> tuple[np.ndarray, np.ndarray]:
         """M, and the coefficients of a basis of the null space. M is zero in the rows and columns `free`."""
@@ -149,6 +168,10 @@ class System:
 
     def in_balls(self, values: Values | None = None) -> tuple[np.ndarray, np.ndarray]:
         return self.solved(evaluator(values), solve_balls)
+
+
+def _is_regular(A: np.ndarray) -> bool:
+    return len(eliminate(A)[2]) == A.shape[1]
 
 
 def sparse_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -173,6 +196,8 @@ def solve_balls(A: np.ndarray, B: np.ndarray) -> np.ndarray:
 def eliminate(A: np.ndarray) -> tuple[np.ndarray, list[int], list[int]]:
     """The echelon form, with its pivot rows and columns. A ball that holds zero counts as zero."""
     A, rows, columns = A.copy(), [], []
+    for index, entry in np.ndenumerate(A):  # before its radius can swamp a small entry
+        A[index] = acb(0) if 0 in entry else entry
     for j in range(A.shape[1]):
         live = [i for i in range(len(A)) if 0 not in A[i, j]]
         for i in set(range(len(A))) - set(live):

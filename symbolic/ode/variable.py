@@ -9,9 +9,10 @@ import sympy as sp
 
 from ..balls import ball, is_zero, sign
 from ..domains import Circle
+from ..effort import attempt
 from ..errors import NoKernelError, UnsupportedError
-from ..formulas.effort import attempt
 from ..operators import Operator
+from ..powers import substituted
 from ..symbols import Values, x
 from .checks import probes
 from .conditions import SAMPLES, Conditions, is_ordinary
@@ -124,7 +125,7 @@ class VariableSpace(Space):
                 else self._pairing(phi[i], phi[j]) - self._pairing(phi[j], phi[i])
             )
             value = sp.S.Zero if self._is_null(value) else tidied(value)
-            omega[i, j] = sp.factor(value.subs(x, self._simple_point()))
+            omega[i, j] = sp.factor(substituted(value, {x: self._simple_point()}))
         return omega - omega.T
 
     def _simple_point(self) -> sp.Expr:
@@ -135,7 +136,7 @@ class VariableSpace(Space):
     def _is_null(self, function: sp.Expr) -> bool:
         values = self.conditions.values
         return all(
-            is_zero(function.xreplace({x: at}).xreplace(values)) for at, _ in probes(self.conditions, 2)
+            is_zero(substituted(function, {x: at}).xreplace(values)) for at, _ in probes(self.conditions, 2)
         )
 
     def _is_indeterminate(self, end: sp.Expr) -> bool:

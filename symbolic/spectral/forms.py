@@ -11,6 +11,7 @@ from flint import acb, arb
 from ..balls import Atom, ball
 from ..form import Point
 from ..formulas.forms import Periodic, Radial, Zonal, differentiate, scalar_product
+from ..powers import substituted
 from ..roots import Root
 from ..symbols import r, s, x, y
 from .hankel import Hankel
@@ -105,7 +106,7 @@ class RadialFormula(Radial):
 
     def at(self, radius: sp.Expr) -> sp.Expr:
         # At a positive distance no term is singular.
-        return _real(self.formula.xreplace({r: radius}) if radius.is_positive else super().at(radius))
+        return _real(substituted(self.formula, {r: radius}) if radius.is_positive else super().at(radius))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -45,8 +45,8 @@ def solve_radial(penalty: Penalty) -> Solution:
     # Taylor terms of these degrees do nothing modulo the null space; left in, they could swamp the rest.
     dropped = min(degrees, problem.smoothness + 1)
     diverging = max(math.floor((problem.sample.vanishing - d) / 2) + 1, 0)
-    if not diverging and not symbol.is_polynomial(s):
-        dropped = 0  # the transform exists, and is known in the form that decays
+    if not diverging and any(p.base == s and not p.exp.is_integer for p in symbol.atoms(sp.Pow)):
+        dropped = 0  # the transform exists, and multiquadrics are known in the form that decays
     moved = {p: value * sp.Rational(101, 100) for p, value in problem.values.items()}
     if exponents(symbol) and sampled(symbol.xreplace(moved)).vanishing != problem.sample.vanishing:
         notes += (

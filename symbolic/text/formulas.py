@@ -13,7 +13,7 @@ import sympy as sp
 from ..balls import FUNCTIONS
 from ..errors import GreenkernError, ParseError
 from ..roots import Root
-from ..symbols import parameter
+from ..symbols import parameter, parameters_of
 from .numbers import (
     MAX_LENGTH,
     MAX_NESTING,
@@ -155,6 +155,10 @@ class Reader:
             require_small_indices(name, arguments if name in _COUNTING.split() else arguments[:-1])
         if name == "exp" and arguments[0].has(sp.log):
             require_small_power(sp.Integer(10), arguments[0])
+        if name == "Mod" and arguments[-1].free_symbols - {*parameters_of(arguments[-1])}:
+            raise ParseError("the modulus of Mod must be a constant")
+        if name == "Root" and (arguments[0] not in range(len(arguments) - 2) or arguments[-1].is_zero):
+            raise ParseError("Root(j, c_0, ..., c_n) needs a whole j from 0 to n - 1, and c_n other than 0")
         if name in ("sqrt", "cbrt") and len(arguments) > 1:
             raise ParseError(f"{name} takes one argument")
         value = _FUNCTIONS[name](*arguments)

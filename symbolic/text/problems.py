@@ -18,6 +18,8 @@ from .spelling import respelled
 # What f can appear as: an operator applied to it, a derivative at a point, and under an integral.
 APPLIED, AT, INTEGRAL = (sp.Function(name, real=True) for name in ("applied", "at", "integral"))
 OPERATORS = {"D": D, "Laplacian": Laplacian, "Grad": Grad}
+_NOT_OF_OPERATORS = "floor ceiling Mod Heaviside atan2 Root".split()
+_EXTREMA = "Min Max min max".split()  # in other functions, only the last argument may be an operator
 
 
 class ProblemReader(Reader):
@@ -40,6 +42,8 @@ class ProblemReader(Reader):
         operators = [a for a in arguments if isinstance(a, Operator)]
         if any(a.expr.has(x) for a in operators):
             raise ParseError("a function of an operator cannot involve x")
+        if operators and (name in _NOT_OF_OPERATORS or name not in _EXTREMA and operators != arguments[-1:]):
+            raise ParseError(f"an operator cannot stand here in {name}(...)")
         value = super().call(name, [a.expr if isinstance(a, Operator) else a for a in arguments])
         if isinstance(value, sp.Expr) and value.has(*STAND_INS) and not value.has(APPLIED):
             if value.has(x):

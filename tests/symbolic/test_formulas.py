@@ -8,8 +8,8 @@ import pytest
 import sympy as sp
 from flint import arb, ctx
 from greenkern.symbolic import NoKernelError, NotAKernelError, ParseError, kernel, x, y
+from greenkern.symbolic.effort import attempt
 from greenkern.symbolic.formulas import read_formula
-from greenkern.symbolic.formulas.effort import attempt
 from greenkern.symbolic.formulas.proofs import is_proved
 from greenkern.symbolic.symbols import dot, r
 

@@ -112,3 +112,16 @@ def test_the_derivation_runs_from_the_kernel_to_its_norm():
         "The penalty",
         "The norm",
     ]
+
+
+@pytest.mark.parametrize(
+    ("formula", "on", "eigenvalue", "mu"),
+    [
+        ("(3/4)/(5/4 - cos(2*pi*r/3))", "circle(3)", (4 * sp.pi / 3) ** 2, 3 / 4),
+        ("1/sqrt(5/4 - t)", "sphere", 6, float(sp.pi) / 5),
+        ("(3/4)/(5/4 - t)^(3/2)", "sphere", 6, float(sp.pi)),
+    ],
+)
+def test_poisson_kernels_have_geometric_eigenvalues(formula, on, eigenvalue, mu):
+    """Each is a generating function at 1/2; mu is its eigenvalue of degree 2."""
+    assert float(1 / kernel(formula, on).penalty.symbol.subs(s, eigenvalue)) == pytest.approx(mu, rel=1e-13)

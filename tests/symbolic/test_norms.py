@@ -138,3 +138,8 @@ def test_dependent_features_take_the_least_norm():
     k = kernel(features=["1", "x", "1 + x"])
     assert [k.norm2(g) for g in ("2 + x", "x^2")] == [k(0, 0), sp.oo]  # 2 + x is the section at 0
     assert kernel("(1 + dot)^2", "R^2").norm2("x1*x2") == sp.S.Half
+
+
+def test_a_constraint_that_is_broken_by_a_tiny_amount_is_broken():
+    k = green("D", on="[0, 1]", where="f(1) = 0")
+    assert k.norm2("cosh(200*x) - sinh(200*x)") == sp.oo

@@ -211,3 +211,20 @@ def test_a_kernel_comes_back_from_text_and_from_a_pickle(problem):
     k = green(**problem)
     assert green(**json.loads(json.dumps(k.penalty.to_dict()))).penalty == k.penalty
     assert pickle.loads(pickle.dumps(k)).penalty == k.penalty
+
+
+@pytest.mark.parametrize("a", [200, 3000])
+def test_a_minor_of_size_exp_minus_2a_is_not_taken_for_zero(a):
+    k = green("D - a", on="[0, 1]", where="f(0) = 0").subs(a=a)
+    assert k.null_space == ()
+    at = sp.Rational(1, a)
+    assert float(k(at, at)) == pytest.approx(float(sp.exp(2) - 1) / (2 * a), rel=1e-13)
+
+
+def test_an_entry_that_cancels_to_exp_minus_450_is_not_taken_for_zero():
+    assert green("D - x", on="[0, 30]", where="f(0) = 0").null_space == ()
+
+
+def test_a_null_space_that_precision_cannot_settle_is_refused():
+    with pytest.raises(UnsupportedError, match="null space"):
+        green("D - x", on="[0, 3000]", where="f(0) = 0")

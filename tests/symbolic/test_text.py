@@ -128,3 +128,16 @@ def test_any_text_is_read_or_refused(text, role):
 def test_formulas_survive_being_written_out(text):
     formula = parse_formula(text, [x])
     assert parse_formula(to_text(formula), [x]) == formula
+
+
+@pytest.mark.parametrize(
+    "text", ["Root(a, 1, 1)", "Root(0, a)", "Mod(3, x)", "floor(Laplacian)", "besselk(Laplacian, 2)"]
+)
+def test_arguments_that_cannot_be_evaluated_are_refused(text):
+    with pytest.raises(ParseError):
+        read_penalty(text)
+
+
+def test_a_weighted_gradient_is_written_as_it_is_read():
+    text = "integral(((1 - Laplacian) f)^2 + 2*(Grad^2 f)^2)"
+    assert read_penalty(text, "R^2").to_dict()["P"] == [text]
