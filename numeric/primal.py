@@ -13,7 +13,7 @@ from .evaluation import require_memory
 from .expansion import Design
 
 MOST_FEATURES = 200
-MOST_CONDITION = 1e8  # of the columns, each at its own scale; it multiplies the rounding of the features
+INDEPENDENT, DEPENDENT = 1e-10, 1e-13  # the share of a feature that the others leave unexplained
 
 
 class Noiseless(Exception):
@@ -27,23 +27,49 @@ def _columns(design: Design, Z: Array, order: Order = None) -> Array:
 
 
 def primal(design: Design) -> "Primal | None":
-    """The algebra, if the features are few and the points tell them and the free functions apart."""
+    """The algebra, if the features are few, and not so nearly dependent that their rounding matters."""
     n, d = design.X.shape
     count = design.evaluator.feature_count(d)
     if count > min(MOST_FEATURES, n - design.p - 1):
         return None
-    require_memory(32 * n * (count + design.p), f"{count} features at {n:,} points")
+    require_memory(48 * n * (count + design.p), f"{count} features at {n:,} points")
     with np.errstate(over="ignore", invalid="ignore"):
         A = _columns(design, design.X)
     sizes = np.max(np.abs(A), axis=0)
     if not np.all((sizes == 0) | (sizes > 1e-100) & (sizes < 1e100)):
         return None
-    # A feature that vanishes on the data has the coefficient 0, and so has a constant beside an intercept.
-    idle = (sizes == 0) | (design.intercept & np.all(A[0] == A, axis=0))
-    idle[: design.p] = False
-    if idle.all() or not np.linalg.cond(A[:, ~idle] / sizes[~idle]) < MOST_CONDITION:
+    bases = _split(A, design.p, exact=np.array_equal(A[:, design.p :], design.X))
+    return None if bases is None else Primal(design, A, *bases)
+
+
+def _split(A: Array, p: int, exact: bool) -> tuple[Array, Array] | None:
+    """Bases of the coefficients that the points see, and of those they do not, as with dummy variables.
+
+    Together they are orthonormal in the penalty. None if rounding blurs the line between them: unless the
+    features are `exact`, it can fake a relation, as among the powers of a timestamp.
+    """
+    sizes = np.linalg.norm(A, axis=0)
+    sizes[sizes == 0] = 1
+    S = A / sizes
+    Q = np.linalg.qr(S[:, :p])[0]
+    R, pivots = qr(S[:, p:] - Q @ (Q.T @ S[:, p:]), mode="r", pivoting=True)
+    lengths = np.abs(R.diagonal())
+    rank = np.count_nonzero(lengths > INDEPENDENT)
+    if not rank or np.any(lengths[rank:] > DEPENDENT):
         return None
-    return Primal(design, A[:, ~idle], ~idle)
+    kept, spare = np.r_[:p, p + pivots[:rank]], p + pivots[rank:]
+    if not exact and np.ptp(A[:, spare], axis=0).any():
+        return None
+    seen, unseen = np.eye(len(sizes), len(kept)), -np.eye(len(sizes))[:, spare]
+    if not len(spare):
+        return seen, unseen
+    relations = np.linalg.lstsq(S[:, kept], S[:, spare])[0]
+    unseen[kept] = np.where(np.abs(relations) > 1e-11, relations, 0) * sizes[spare] / sizes[kept, None]
+    # With the spare features first, the reflections leave alone any feature that is in no relation.
+    order = np.r_[spare, kept[p:]]
+    Q, R = np.linalg.qr(unseen[order], mode="complete")
+    seen[order, p:] = Q[:, len(spare) :]
+    return seen, unseen @ np.linalg.inv(R[: len(spare)])
 
 
 @dataclass(frozen=True)
@@ -67,11 +93,12 @@ class Combination:
 
 
 class Primal(Algebra):
-    """A holds the `used` columns at the points."""
+    """`columns` are the functions at the points, and A their combinations that are `seen`."""
 
-    def __init__(self, design: Design, A: Array, used: Array) -> None:
-        self.design, self.A, self.used, self.n, self.p = design, A, used, len(A), design.p
-        self.Q, self.R = np.linalg.qr(A[:, : self.p])
+    def __init__(self, design: Design, columns: Array, seen: Array, unseen: Array) -> None:
+        self.design, self.seen, self.unseen, self.n, self.p = design, seen, unseen, len(columns), design.p
+        self.A = columns @ seen
+        self.Q, self.R = np.linalg.qr(self.A[:, : self.p])
 
     @property
     def rank(self) -> int:
@@ -121,8 +148,7 @@ class _Householder(Factor):
             theta[self.pivots] += solve_triangular(self.R, along, check_finite=False)
             moved += defect[:n] - self.Q[:n] @ along
             fitted = algebra.A @ theta
-        coef = np.zeros(len(algebra.used))
-        coef[algebra.used] = theta
+        coef = algebra.seen @ theta
         return Solution(load + self.root * moved, fitted, lambda: Combination(algebra.design, coef))
 
     def leverages(self) -> Array:
@@ -133,8 +159,6 @@ class _Householder(Factor):
         return float(np.log(self.noise).sum() + 2 * (whole - free))
 
     def variance(self, Z: Array, order: Order = None) -> Array:
-        algebra, design = self.algebra, self.algebra.design
-        columns = _columns(design, Z, order)
-        # An idle feature keeps its prior, less the constant that the intercept takes over.
-        idle = (columns - _columns(design, design.X[:1]) * (not any(order or ())))[:, ~algebra.used]
-        return np.sum(self._half(columns[:, algebra.used].T) ** 2, axis=0) + np.sum(idle**2, axis=1)
+        columns = _columns(self.algebra.design, Z, order)
+        posterior, prior = self._half((columns @ self.algebra.seen).T), columns @ self.algebra.unseen
+        return np.sum(posterior**2, axis=0) + np.sum(prior**2, axis=1)

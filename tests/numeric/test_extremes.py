@@ -125,3 +125,24 @@ def test_a_new_process_predicts_the_same_and_reports_and_stops_a_long_fit():
             assert b"KeyboardInterrupt" in child.communicate(timeout=120)[1]
         finally:
             child.kill()
+
+
+def test_dummy_variables_and_a_repeated_column_beside_one_in_huge_units():
+    points = np.column_stack([1e9 * X[:, 0], np.eye(3)[np.arange(30) % 3], X[:, 1], 100 * X[:, 1], 0 * Y])
+    at = np.column_stack([1e9 * Z[:, 0], Z, Z, Z])  # these break the relations
+    exact = exact_fit(mpmath.fdot, lambda p: [1], points, Y, [1e-6] * 30, at)
+    assert np.allclose(RegularizationNetwork("linear", 1e-6).fit(points, Y).predict(at), exact, atol=1e-9)
+    a, b = (RegularizationNetwork("linear", 0.1, route=r).fit(points[:, 1:], Y) for r in ("auto", "dense"))
+    assert np.allclose(a.predict(at[:, 1:], return_std=True), b.predict(at[:, 1:], return_std=True))
+
+
+@pytest.mark.parametrize("offset", [1e2, 3e2, 1e4, 3e6, 1e9])
+def test_powers_far_from_the_origin_are_right_or_refused(offset):
+    x, z = X[:, :1] + offset, Z[:, :1] + offset
+    exact = exact_fit(lambda p, q: (p[0] * q[0] + 1) ** 3, lambda p: [1], x, Y, [0.01] * 30, z)
+    try:
+        model = RegularizationNetwork("poly", 0.01, gamma=1, coef0=1).fit(x, Y)
+    except ConvergenceError:
+        assert offset > 1e2
+    else:
+        assert np.allclose(model.predict(z), exact, rtol=0, atol=1e-5)
