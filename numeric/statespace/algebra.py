@@ -9,11 +9,9 @@ from ...symbolic.errors import GreenkernError
 from ...symbolic.kernel import Kernel
 from ..algebra import Algebra, Array, Factor, Order, Solution
 from ..evaluation import NullBasis, evaluator
-from .chain import Chain, Posterior
+from .chain import FEW, Chain, Posterior
 from .function import Spline, ascending, permuted, restored
 from .model import model
-
-FEW = 500  # points; up to here the Gram matrix is cheap, so it is not worth losing digits to avoid it
 
 
 class StateSpace(Algebra):
@@ -27,10 +25,7 @@ class StateSpace(Algebra):
         self.chain = Chain(self.model, points)
 
     def factor(self, noise: Array) -> Factor:
-        posterior = Posterior(self.chain, permuted(noise, self.permutation))
-        if self.n <= FEW:
-            posterior.limit_cancellation(1e3)
-        return _Factor(self, posterior)
+        return _Factor(self, Posterior(self.chain, permuted(noise, self.permutation), few=self.n <= FEW))
 
     def block(self, rows: Array) -> Array:
         return evaluator(self.kernel).matrix(self.X[rows])

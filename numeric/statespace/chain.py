@@ -16,6 +16,8 @@ from .transitions import BLOCK
 MAX_CONDITION = 1e11  # of the normal equations for theta; its square root multiplies the rounding
 MAX_CANCELLATION = 1e6  # by negative squares
 MAX_OVERSHOOT = 1e8  # of the filter's estimates over the smoother's; it multiplies the rounding
+FEW = 500  # points; up to here the Gram matrix is cheap, so it is not worth losing digits to avoid it
+FEW_OVERSHOOT, FEW_CANCELLATION = 1e4, 1e3
 MAX_SHRINKAGE = 1e20  # likewise for variances, where its square root does
 MOST_KEPT = 2**21  # entries of Phi; beyond that, computing them again costs less than fresh memory
 LONG_GAP = "a gap is too long for this order, beside the spacing of the data after it"
@@ -83,7 +85,8 @@ class Smoothed(NamedTuple):
 class Posterior:
     """A chain, filtered for the noise at its points."""
 
-    def __init__(self, chain: Chain, noise: Array, for_variances: bool = False) -> None:
+    def __init__(self, chain: Chain, noise: Array, for_variances: bool = False, few: bool = False) -> None:
+        self.few = few
         self.chain, n, m, d = chain, chain.size, chain.model.order, len(chain.dims)
         self.noise = chain.spread(noise, np.array([node.noise for node in chain.model.nodes]))
         self.V, self.L, self.D = np.empty((n, d, d)), np.empty((n, d * (d - 1) // 2)), np.empty((n, d))
@@ -98,7 +101,7 @@ class Posterior:
             self._filter(chain.covariances[:m, :m, level])
             if self._orthonormalise() > 1e3:
                 self._orthonormalise()
-            self.limit_cancellation(MAX_CANCELLATION)
+            self._limit_cancellation(FEW_CANCELLATION if self.few else MAX_CANCELLATION)
 
     def _filter(self, covariance: Array) -> None:
         """Fill V, L and D, and `columns` with the innovations that the free `starts` give with no data."""
@@ -128,7 +131,7 @@ class Posterior:
             alive = [j for j in alive if not (abs(means[j]) <= floor * lengths[j] ** 0.5).all()]
         self.columns = np.ascontiguousarray(columns[:, :reach])
 
-    def limit_cancellation(self, most: float) -> None:
+    def _limit_cancellation(self, most: float) -> None:
         """Decline if negative squares multiply the rounding by more than `most`."""
         chain = self.chain
         negative = chain.extra[self.noise[chain.extra] < 0]
@@ -202,7 +205,10 @@ class Posterior:
             means[: len(head)] += change
         del head
         filtered = self._sizes(means)
+        highest = np.max(np.abs(means[self.chain.rows, 0])) if self.few and len(load) else 0.0
         smoothed = self._backward(y, load, means, start[-1])
+        if highest and highest > FEW_OVERSHOOT * np.max(np.abs(smoothed.states[self.chain.rows, 0])):
+            raise Declined("the loads on a nearly free function cancel")
         if np.any(filtered > MAX_OVERSHOOT * self._sizes(smoothed.states)):
             raise Declined(LONG_GAP)
         if not np.isfinite(smoothed.beta[0]):  # any NaN in a sweep ends up here

@@ -252,3 +252,14 @@ def test_declines_what_it_cannot_do_accurately(problem, points, noise, reason):
         StateSpace(green(**problem), points[:, None], False).factor(np.full(len(points), noise * 1.0)).solve(
             np.sin(9 * points)
         )
+
+
+def test_loads_on_a_nearly_free_function_lose_no_digits():
+    from greenkern.numeric import SVR
+
+    k = green("D^2 + 4*D + 5", on="[0, pi]", plus="f(pi)^2")
+    X, y = [[2.651], [2.502], [0.909], [0.452]], [0.0, 0.0, -0.02, 0.94]
+    auto, dense = (
+        SVR(kernel=k, C=0.05, route=route).fit(X, y).predict([[1.5]]) for route in ("auto", "dense")
+    )
+    assert auto == pytest.approx(dense, abs=1e-12)

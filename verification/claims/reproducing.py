@@ -45,7 +45,9 @@ def check(problem: Problem) -> Verdict | None:
 def admissible(problem: Problem, near: Array) -> Functions:
     """A smooth function that obeys the constraints: a sum of waves, under a bell unless on a circle."""
     penalty, domain = problem.kernel.penalty, problem.kernel.domain
-    periodic, centre, span = isinstance(domain, Circle), np.mean(near), np.ptp(near)
+    # The bell must reach the constraints' points, or it would hide them.
+    reach = [*near, *(float(at) for c in penalty.where for _, _, at in c.points)]
+    periodic, centre, span = isinstance(domain, Circle), np.mean(near), np.ptp(reach)
     if isinstance(domain, Circle) or all(size.is_finite for size in domain.sizes):
         span = float(domain.sizes[-1] - (0 if periodic else domain.sizes[0]))
     count = 2 * len(penalty.where) + 3
