@@ -11,6 +11,7 @@ from flint import fmpq_mpoly
 
 from .fractions import Field, Fraction, TooLong
 
+MAX_DEGREE = 200  # past it factoring can take minutes, and the factors are longer than their product
 MAX_FACTORED = 600  # terms
 MAX_WRITTEN = 110  # terms of all factors together
 
@@ -104,7 +105,12 @@ class Writer:
     def factors(self, polynomial: fmpq_mpoly) -> tuple[sp.Rational, list[tuple[fmpq_mpoly, int]]]:
         key = str(polynomial)
         if key not in self.factored:
-            constant, factors = polynomial.factor()
+            monomial = polynomial.term_content()
+            if (rest := polynomial / monomial).total_degree() > MAX_DEGREE:
+                constant, factors = monomial.factor()
+                factors.append((rest, 1))
+            else:
+                constant, factors = polynomial.factor()
             self.factored[key] = sp.Rational(int(constant.p), int(constant.q)), factors
         return self.factored[key]
 

@@ -94,9 +94,11 @@ def _signs(symbol: sp.Expr, domain: Domain | None, first: int) -> tuple[Zeros, s
         between = [(a + b) / 2 for a, b in pairwise(ends)]
         places = {u: (u, f"at |k| = {sp.sqrt(u.evalf(4))}") for u in between}
         zeros = [sp.S.Zero] * (symbol.subs(s, 0) == 0) + [u for u in marks if _dips(symbol, u)]
+    # Exact values find zeros under a root, but SymPy would work out 2^s for an s of a hundred digits.
+    exact = not any(e.exp.has(s) for e in symbol.atoms(sp.Pow, sp.exp) if e.has(sp.log) or e.is_Pow)
     with ctx.workprec(ZERO_BITS):
         for label, (at, words) in places.items():
-            value = ball(symbol.xreplace({s: at}))
+            value = ball(symbol.xreplace({s: at})) if exact else ball(symbol, {s: at})
             if value.is_finite() and (value.real < 0 or 0 not in value.imag):
                 return (), words
             if value.is_finite() and 0 in value:

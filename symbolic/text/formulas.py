@@ -155,8 +155,9 @@ class Reader:
             require_small_indices(name, arguments if name in _COUNTING.split() else arguments[:-1])
         if name == "exp" and arguments[0].has(sp.log):
             require_small_power(sp.Integer(10), arguments[0])
-        if name == "Mod" and arguments[-1].free_symbols - {*parameters_of(arguments[-1])}:
-            raise ParseError("the modulus of Mod must be a constant")
+        fixed = arguments[-1:] if name == "Mod" else arguments[:-1] if name.startswith("bessel") else []
+        if any(e.free_symbols - {*parameters_of(e)} for e in fixed):
+            raise ParseError(f"the {'modulus' if name == 'Mod' else 'order'} of {name} must be a constant")
         if name == "Root" and (arguments[0] not in range(len(arguments) - 2) or arguments[-1].is_zero):
             raise ParseError("Root(j, c_0, ..., c_n) needs a whole j from 0 to n - 1, and c_n other than 0")
         if name in ("sqrt", "cbrt") and len(arguments) > 1:

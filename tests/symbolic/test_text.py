@@ -131,7 +131,15 @@ def test_formulas_survive_being_written_out(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["Root(a, 1, 1)", "Root(0, a)", "Mod(3, x)", "floor(Laplacian)", "besselk(Laplacian, 2)"]
+    "text",
+    [
+        "Root(a, 1, 1)",
+        "Root(0, a)",
+        "Mod(3, x)",
+        "besselk(x, 2)",
+        "floor(Laplacian)",
+        "besselk(Laplacian, 2)",
+    ],
 )
 def test_arguments_that_cannot_be_evaluated_are_refused(text):
     with pytest.raises(ParseError):
