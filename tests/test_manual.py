@@ -61,6 +61,6 @@ def test_public_names_have_help_with_an_example(layer):
     own = {
         name: value
         for name, value in public.items()
-        if getattr(value, "__module__", "").startswith("greenkern")
+        if str(getattr(value, "__module__", "")).startswith("greenkern")
     }
     assert [name for name, value in own.items() if ">>>" not in (value.__doc__ or "")] == []

@@ -120,7 +120,14 @@ class Tally:
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """The results, in the order of their cases. `done` of the `planned` problems were run."""
+    """The results, in the order of their cases. `done` of the `planned` problems were run.
+
+    It is true as a bool if nothing failed. `verify` makes one, and `from_json` reads a stored one.
+
+    >>> report = Report.from_json('{"format": 1, "seed": 7, "planned": 0, "done": 0, "results": []}')
+    >>> report.seed, report.failures
+    (7, [])
+    """
 
     seed: int
     results: tuple[Result, ...]

@@ -77,7 +77,12 @@ def replay(
     timeout: float = TIMEOUT,
     progress: Progress | None = None,
 ) -> Report:
-    """Run a report's checks again from its stored cases: all, or only those that `failed`."""
+    """Run a report's checks again from its stored cases: all, or only those that `failed`.
+
+    >>> first = verify(cases=1, jobs=1, claims=["posterior_mean"])
+    >>> [result.status for result in replay(first, jobs=1).results]
+    ['agrees']
+    """
     work = replayed_work(report, failed)
     claims = {claim.name: claim for _, some in work for claim in some}
     return run(work, len(work), report.seed, jobs, scheduler, timeout, progress, explain=claims)
