@@ -116,9 +116,26 @@ def _undetermined(algebra: Algebra, free: Array) -> tuple[Array, Array]:
     return loose, qr(loose.T, mode="r", pivoting=True)[1][: loose.shape[1]]
 
 
+def _inward(T: Array, low: Array, high: Array) -> Array:
+    """A d with T d as far inside [low, high] as possible, up to a margin of 1."""
+    from scipy.optimize import linprog
+
+    rows, limits = np.vstack([-T, T]), np.concatenate([-low, high])
+    near = np.argsort(limits)[: min(500, np.count_nonzero(np.isfinite(limits)))]
+    cost, bounds = np.append(np.zeros(T.shape[1]), -1), [(None, None)] * T.shape[1] + [(None, 1)]
+    best = linprog(cost, np.column_stack([rows[near], np.ones(len(near))]), limits[near], bounds=bounds)
+    return best.x[:-1] if best.success else np.zeros(T.shape[1])
+
+
 def _centre(loose: Array, residual: Array, least: Array, most: Array, free: Array) -> Array:
     """Move along each undetermined null function to the midpoint of the interval that is optimal."""
-    shift = np.zeros(len(residual))
+    shift, outside = np.zeros(len(residual)), np.maximum(residual - most, least - residual)[~free].max()
+    if loose.shape[1] > 1 and outside > 0:  # one function at a time may be blocked where all together are not
+        shift = (
+            loose
+            @ _inward(loose[~free], *((residual - end)[~free] / outside for end in (most, least)))
+            * outside
+        )
     for v in loose.T:
         rows = ~free & (np.abs(v) > 1e-9 * np.max(np.abs(v)))
         ends = np.array([residual - shift - most, residual - shift - least])[:, rows] / v[rows]

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 ROUTES = ("auto", "dense", "mixed", "matrix_free", "state_space", "smo")
+HANDFUL = 50  # points
 MIXED_FROM = 3000  # points; below, a float64 factor costs less than the products of conjugate gradients
 DENSE_UP_TO = 20_000
 MIXED_UP_TO = 30_000
@@ -167,6 +168,13 @@ class Problem:
                 return optimum
             if self.route == "smo":
                 raise ConvergenceError("pair steps in float32 stalled before reaching tol; use route='auto'")
+        if self.linear_time and self.route == "auto" and len(objective.y) <= HANDFUL:
+            # Unlike the filter's, the Gram matrix's rounding has a known bound; where that is small, it wins.
+            with suppress(FitError):
+                dense = self._algebra("dense")
+                optimum = _minimise_pooled(dense, objective, start)
+                if objective.rounding(dense, optimum.beta) <= 1e-10:
+                    return optimum
         general = self._general(objective)
         if general == "matrix_free" and len(objective.y) > MIXED_UP_TO:
             objective = replace(objective, tol=max(objective.tol, 1e-6))

@@ -154,6 +154,10 @@ def meet(build: Build, task: Task, svm: Machine | None, probes: Array) -> Meetin
             drift = A.distance(side_a(level - 1).values) if level and distance > rounding else 0.0
             agreed = distance <= rounding and (rounding <= CAP or not A.minimiser.smoother.error)
             if agreed or level and drift <= rounding or level == FINEST:
+                if (
+                    distance > rounding and A.tolerance(0, 0) > CAP
+                ):  # side A is itself unsure, so refutes nothing
+                    rounding = np.inf
                 return Meeting(distance, rounding + drift, A, other, solver, (_OPEN,) * bool(A.open[0].size))
             level += 1
 

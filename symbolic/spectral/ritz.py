@@ -66,9 +66,10 @@ def _in_waves(
         basis.append((envelope * wave(abs(frequency) * (x - a)), size * numeric(abs(frequency) * at)))
     columns = np.array([values for _, values in basis]).T
     c = np.linalg.lstsq(columns, wanted)[0]
-    if abs(columns @ c - wanted).max() > TOLERANCE * largest or abs(c).max() > 1e3 * largest:
+    c[abs(c) < 1e-12 * largest] = 0
+    if abs(columns @ c - wanted).max() > TOLERANCE * largest / 10 or abs(c).max() > 1e3 * largest:
         return None
-    return sp.Add(*(sp.Float(v) * e for v, (e, _) in zip(c, basis, strict=True) if abs(v) > 1e-11 * largest))
+    return sp.Add(*(sp.Float(v) * e for v, (e, _) in zip(c, basis, strict=True) if v))
 
 
 def converged(modes: Callable[[int], Modes], count: int, floor: float = 0) -> Modes:
