@@ -14,7 +14,6 @@ from .algebra import Array
 from .expansion import Design, Expansion
 from .objective import Objective, Optimum
 
-WHOLE = 1000  # up to this many rows, all are in the working set
 LARGEST = 12_000  # progress is slow once the free rows no longer fit in the set
 INDEX = 2**14 - 1  # the low bits of a score, which hold its row
 BLOCKED = 1e30
@@ -30,8 +29,9 @@ def smo(design: Design, objective: Objective, start: Optimum | None = None) -> O
     kernel_part = np.zeros(n) if start is None else evaluator.product(X, None, beta)
     ridge, budget, gram = loss.ridge / c, 0.5 * n**3 + 2e6, None
     best, stale, exact = np.inf, 0, True
-    # Float32 products are faster only for wide X, and must then be confirmed.
-    precision = np.float32 if X.shape[1] >= 24 and n > WHOLE and objective.tol >= 1e-5 else np.float64
+    # The more a kernel value costs, the longer it pays to keep them all, with every row in the working set.
+    whole = n <= min(2000 + 25 * X.shape[1], LARGEST)
+    precision = np.float32 if not whole and objective.tol >= 1e-5 else np.float64  # confirmed at the end
     while True:
         up, down = _wishes(y - kernel_part - ridge * beta, beta, low, high, loss.epsilon)
         top, bottom = (up.max(), down.min()) if design.p else (max(up.max(), 0), min(down.min(), 0))
@@ -40,17 +40,16 @@ def smo(design: Design, objective: Objective, start: Optimum | None = None) -> O
         if error <= goal and exact:
             break
         if error <= goal or (stale > 5 and not exact):
-            support = np.flatnonzero(beta)
-            kernel_part = evaluator.product(X, X[support], beta[support])
+            kernel_part = _times_gram(design, beta, np.float64)
             exact, precision = True, np.float64
             continue
         best, stale = (error, 0) if error < best else (best, stale + 1)
-        if budget < 0 or stale > (5 if n <= WHOLE else 300) or not error < np.inf:
+        if budget < 0 or stale > (5 if whole else 300) or not error < np.inf:
             return None
 
         middle = (top + bottom) / 2
-        rows = np.arange(n) if n <= WHOLE else _working_set(up - middle, middle - down, up == down)
-        if gram is None or n > WHOLE:
+        rows = np.arange(n) if whole else _working_set(up - middle, middle - down, up == down)
+        if gram is None or not whole:
             gram = None  # its memory goes first
             gram = evaluator.matrix(X[rows], dtype=np.float32)
             gram.flat[:: len(rows) + 1] += ridge[rows]
@@ -61,16 +60,14 @@ def smo(design: Design, objective: Objective, start: Optimum | None = None) -> O
             state = np.column_stack([state, [0, -np.inf, np.inf, 0]])
             wishes = np.column_stack([wishes, [0, 0]])
         scaled = np.clip((wishes - middle) / error, -BLOCKED, BLOCKED).astype(np.float32)
-        aim = max(0.9 * goal / error, 1e-4) if n <= WHOLE else max(0.5 * goal / error, 0.1)
+        aim = max(0.9 * goal / error, 1e-4) if whole else max(0.5 * goal / error, 0.03)
         steps = BURST
         while steps == BURST and budget >= 0:
             most = int(min(BURST, budget / len(rows) + 1))
             steps = _pair_steps(gram, state, scaled[0], scaled[1], error, aim, most)
             budget -= (steps + 10) * len(rows)
-        change = state[0, : len(rows)] - beta[rows]
-        beta[rows] = state[0, : len(rows)]
-        moved = np.flatnonzero(change)
-        kernel_part += evaluator.product(X, X[rows[moved]], change[moved], dtype=precision)
+        before, beta[rows] = beta.copy(), state[0, : len(rows)]
+        kernel_part += _times_gram(design, beta - before, precision)
         exact = precision is np.float64
 
     if 1e-15 * np.abs(beta).sum() * (0 if gram is None else gram.diagonal().max()) > max(
@@ -81,6 +78,14 @@ def smo(design: Design, objective: Objective, start: Optimum | None = None) -> O
     fitted = kernel_part + intercept
     function = Expansion.sparse(design, beta, intercept / design.free(X[:1])[0])
     return Optimum(beta, fitted, objective.gap(fitted, beta / c), max(error, 0) / objective.spread, function)
+
+
+def _times_gram(design: Design, v: Array, precision: type) -> Array:
+    """Gamma v: over the rows where v is not zero, or if they are most, by symmetry."""
+    X, rows = design.X, np.flatnonzero(v)
+    if len(rows) > 0.75 * len(v):
+        return design.evaluator.product(X, None, v, dtype=precision)
+    return design.evaluator.product(X, X[rows], v[rows], dtype=precision)
 
 
 @njit(cache=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import loops
 from .base import Evaluator
-from .loops import DISTANCE, DOT, HEIGHT, WIDTH, Recipe
+from .loops import DISTANCE, DOT, EXPONENTIAL, HEIGHT, SQUARED_DISTANCE, WIDTH, Recipe
 from .region import Array, Order
 from .resources import over_strips, serial_blas
 
@@ -63,6 +63,8 @@ class Fused(Evaluator):
     def _sweep(self, X: Array, Z: Array, lower: bool, vt: Array | None, out: Array, dtype: np.dtype) -> None:
         """Store the matrix in `out`, or if there is a `vt`, add (G v)' to it."""
         wide = X.shape[1] >= MANY_COORDINATES
+        if not wide and dtype == np.float32 and (single := self._in_single(X, Z, vt)):
+            X, Z, vt = single
         strip = self._by_products(X, Z, lower, dtype) if wide else self._by_loops(X, Z, lower)
         shared = vt is None or not lower  # a mirrored product writes outside its own strip
 
@@ -76,11 +78,23 @@ class Fused(Evaluator):
                 if not shared:
                     out += part
 
+    def _in_single(self, X: Array, Z: Array, vt: Array | None) -> tuple[Array, Array, Array | None] | None:
+        """The centred points and vt in float32, if the kernel is a Gaussian that they then give to 1e-6."""
+        recipe, centre = self.recipe, Z[len(Z) // 2]
+        if (recipe.metric, recipe.shape) != (SQUARED_DISTANCE, EXPONENTIAL) or len(X) * len(Z) < 2**16:
+            return None
+        A, B = (points - centre for points in (X, Z))
+        reach = max(A.max(), -A.min(), B.max(), -B.min())
+        sizes = (reach, recipe.b, 1.0 if vt is None else np.abs(vt).max())
+        if -recipe.a * reach**2 > 30 or not all(1e-6 < size < 1e6 for size in sizes):
+            return None
+        return A.astype(np.float32), B.astype(np.float32), None if vt is None else vt.astype(np.float32)
+
     def _by_loops(self, X: Array, Z: Array, lower: bool) -> Strip:
         Zt = Z.T.copy()
 
         def strip(i: int, stop: int, vt: Array | None, out: Array) -> None:
-            buffer = np.empty(HEIGHT * WIDTH)
+            buffer = np.empty(HEIGHT * WIDTH, X.dtype)
             i, j = loops.sweep(self.recipe, X, Zt, buffer, i, 0, stop, lower, vt, out)
             while i < stop:
                 tile = self._shape(self._metric(X[i : min(i + HEIGHT, stop)], Z[j : j + WIDTH]))

@@ -158,6 +158,22 @@ def _exponential(u: Array, a: float, b: float) -> None:
         u[j] = b * value * _float((_bits(shifted) << 52) + _ONE) if z > -700.0 else 0.0
 
 
+_TAYLOR_SINGLE = tuple(map(np.float32, _TAYLOR[-7:]))
+
+
+@compiled
+def _exponential_single(u: Array, a: float, b: float) -> None:
+    """The same in float32, as 2^(a u / log 2): twice the lanes and half the terms."""
+    rate, height, log2 = np.float32(a / math.log(2.0)), np.float32(b), np.float32(math.log(2.0))
+    for j in range(len(u)):
+        z = max(rate * np.float32(u[j]), np.float32(-100))
+        k = np.rint(z)
+        value, t = _TAYLOR_SINGLE[0], (z - k) * log2
+        for n in range(1, len(_TAYLOR_SINGLE)):
+            value = value * t + _TAYLOR_SINGLE[n]
+        u[j] = height * value * np.int32((np.int32(k) + 127) << 23).view(np.float32)
+
+
 @allocating
 def _power(u: Array, a: float, b: float, c: float) -> None:
     for j in range(len(u)):
@@ -254,7 +270,9 @@ def look_up(u: Array, a: float, b: float, octaves: Any, rows: Array) -> bool:
 @compiled
 def shape(recipe: Recipe, u: Array) -> bool:
     """Map the flat array u through the recipe's shape, in place; False if a table had a gap."""
-    if recipe.shape == EXPONENTIAL:
+    if recipe.shape == EXPONENTIAL and u.itemsize == 4:
+        _exponential_single(u, recipe.a, recipe.b)
+    elif recipe.shape == EXPONENTIAL:
         _exponential(u, recipe.a, recipe.b)
     elif recipe.shape == POWER:
         _power(u, recipe.a, recipe.b, recipe.c)
@@ -280,7 +298,7 @@ def multiply(tile: Array, i: int, j: int, vt: Array, out: Array, lower: bool) ->
     for k in range(len(vt)):
         v, mirrored = vt[k, j:], out[k, j:]
         for row in range(len(tile)):
-            values, total = tile[row], 0.0
+            values, total = tile[row], tile.dtype.type(0)
             diagonal = i + row - j
             for column in range(min(len(values), diagonal + 1) if lower else len(values)):
                 total += values[column] * v[column]

@@ -1,5 +1,6 @@
 """Memory and threads: refuse what cannot fit, and spread large sweeps over the cores."""
 
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -39,9 +40,17 @@ def over_strips(task: Callable[[int, int], T], n: int, m: int, multiple: int) ->
     if n * m <= SMALL_WORK:
         yield task(0, n)
         return
-    height = multiple * max(1, min(STRIP_WORK // m, n // 16) // multiple)
-    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:  # pyright: ignore
-        yield from pool.map(lambda start: task(start, min(start + height, n)), range(0, n, height))
+    count = min(
+        16, 2 * (n * m // (4 * SMALL_WORK)) + 2
+    )  # handing a strip over costs as much as 50,000 entries
+    height = multiple * -(-min(STRIP_WORK // m + 1, -(-n // count)) // multiple)
+    yield from _pool(os.getpid()).map(lambda start: task(start, min(start + height, n)), range(0, n, height))
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process: threads do not survive a fork."""
+    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)  # pyright: ignore
 
 
 def serial_blas() -> AbstractContextManager[Any]:

@@ -56,7 +56,8 @@ class _Factor(Factor):
     def solve(self, y: Array, load: Array | None = None) -> Solution:
         chain, permutation = self.algebra.chain, self.algebra.permutation
         load = None if load is None else permuted(load, permutation)
-        beta, states, adjoints, intercept = self.posterior.mean(permuted(y, permutation), load)
+        rival = np.inf if load is None or self.algebra.n > FEW else self.algebra.scale * np.abs(load).sum()
+        beta, states, adjoints, intercept = self.posterior.mean(permuted(y, permutation), load, rival)
         return Solution(
             restored(beta[chain.rows], permutation),
             restored(states[chain.rows, 0].copy(), permutation),

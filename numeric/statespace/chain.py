@@ -86,7 +86,6 @@ class Posterior:
     """A chain, filtered for the noise at its points."""
 
     def __init__(self, chain: Chain, noise: Array, for_variances: bool = False, few: bool = False) -> None:
-        self.few = few
         self.chain, n, m, d = chain, chain.size, chain.model.order, len(chain.dims)
         self.noise = chain.spread(noise, np.array([node.noise for node in chain.model.nodes]))
         self.V, self.L, self.D = np.empty((n, d, d)), np.empty((n, d * (d - 1) // 2)), np.empty((n, d))
@@ -101,7 +100,7 @@ class Posterior:
             self._filter(chain.covariances[:m, :m, level])
             if self._orthonormalise() > 1e3:
                 self._orthonormalise()
-            self._limit_cancellation(FEW_CANCELLATION if self.few else MAX_CANCELLATION)
+            self._limit_cancellation(FEW_CANCELLATION if few else MAX_CANCELLATION)
 
     def _filter(self, covariance: Array) -> None:
         """Fill V, L and D, and `columns` with the innovations that the free `starts` give with no data."""
@@ -190,7 +189,8 @@ class Posterior:
         sizes = np.array([np.max(np.abs(states[chain.rows, j])) for j in range(m)])
         return (sizes + sizes[0] / chain.span ** np.arange(m))[1:]
 
-    def mean(self, y: Array, load: Array | None) -> Smoothed:
+    def mean(self, y: Array, load: Array | None, rival: float = np.inf) -> Smoothed:
+        """`rival` is the size of the terms that cancel in a dense solve, if one is to be had."""
         y, load = self.chain.spread(y), NOTHING if load is None else self.chain.spread(load)
         head, means = np.empty(self.columns.shape[1]), np.empty(self.D.shape)
         self._forward(y, load, np.zeros_like(self.starts[0]), head)
@@ -205,9 +205,11 @@ class Posterior:
             means[: len(head)] += change
         del head
         filtered = self._sizes(means)
-        highest = np.max(np.abs(means[self.chain.rows, 0])) if self.few and len(load) else 0.0
+        highest = np.max(np.abs(means[self.chain.rows, 0])) if rival < np.inf else 0.0
         smoothed = self._backward(y, load, means, start[-1])
-        if highest and highest > FEW_OVERSHOOT * np.max(np.abs(smoothed.states[self.chain.rows, 0])):
+        if highest > 10 * rival and highest > FEW_OVERSHOOT * np.max(
+            np.abs(smoothed.states[self.chain.rows, 0])
+        ):
             raise Declined("the loads on a nearly free function cancel")
         if np.any(filtered > MAX_OVERSHOOT * self._sizes(smoothed.states)):
             raise Declined(LONG_GAP)

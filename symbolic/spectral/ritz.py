@@ -139,8 +139,11 @@ def of_penalty(penalty: Penalty, null_space: tuple[sp.Expr, ...], count: int, de
     )
     mass = np.sqrt(measure)[:, None] * jets[0] @ free
     shift = abs(sample(penalty.L.coefficients[-1])).mean() / sum(halves) ** (2 * m)
+    # QR first, since forming the penalty's matrix would square its condition; then Cholesky for the signs.
+    Q, R = np.linalg.qr(np.vstack([np.sqrt(abs(weights))[:, None] * squares, np.sqrt(shift) * mass]))
+    signs = np.r_[np.sign(weights), np.ones(len(mass))]
     try:
-        whitening = np.linalg.inv(np.linalg.cholesky(squares.T * weights @ squares + shift * mass.T @ mass)).T
+        whitening = np.linalg.inv(np.linalg.cholesky(Q.T * signs @ Q).T @ R)
     except np.linalg.LinAlgError:
         raise UnsupportedError("the eigenvalue problem is too badly scaled for floats") from None
     vectors = whitening @ np.linalg.svd(mass @ whitening, full_matrices=False)[2][:count].T
