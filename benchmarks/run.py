@@ -40,7 +40,8 @@ def serve(pipe, name, contender, n):
 
 def race(name, n, repeats, limit):
     """Each contender's result. One that is stopped at the limit has that time and no answer."""
-    context, workers, results = multiprocessing.get_context("spawn"), {}, {}
+    # A spawned child would inherit this process's peak memory as its own.
+    context, workers, results = multiprocessing.get_context("forkserver"), {}, {}
     try:
         for contender in ROWS[name].contenders:
             pipe, end = context.Pipe()
