@@ -58,7 +58,12 @@ def limit(expr: sp.Expr) -> sp.Expr:
     expr = near_zero(expr)
     if is_finite(value := expr.subs(step, 0)) and (_is_continuous(expr) or _tends_to(expr, value)):
         return value
-    for find in (_leading_bessel, _constant_term, lambda e: attempt(lambda: sp.limit(e, step, 0, "+"))):
+    for find in (
+        _leading_bessel,
+        _leading_gauss,
+        _constant_term,
+        lambda e: attempt(lambda: sp.limit(e, step, 0, "+")),
+    ):
         value = find(expr)
         if value is not None and not value.has(sp.Limit) and is_finite(value) and _tends_to(expr, value):
             return value
@@ -92,6 +97,19 @@ def _leading_bessel(expr: sp.Expr) -> sp.Expr:
         return sp.gamma(abs(nu)) * 2 ** (abs(nu) - 1) / z ** abs(nu)
 
     return sp.powsimp(sp.expand(expr.replace(sp.besselk, leading))).subs(step, 0)
+
+
+def _leading_gauss(expr: sp.Expr) -> sp.Expr:
+    """The value at 0 with 2F1(a, b; a + b; z) replaced by its logarithm and constant at z = 1."""
+
+    def leading(above: sp.Tuple, below: sp.Tuple, z: sp.Expr) -> sp.Expr:
+        if (len(above), len(below)) != (2, 1) or z.subs(step, 0) != 1 or not is_zero(sum(above) - below[0]):
+            return sp.hyper(above, below, z)
+        constant = sum(map(sp.digamma, above)) + 2 * sp.EulerGamma
+        return -sp.gamma(below[0]) / sp.prod(map(sp.gamma, above)) * (sp.log(sp.expand(1 - z)) + constant)
+
+    # A logarithm that does not cancel is noticed when the value is confirmed.
+    return sp.expand_log(expr.replace(sp.hyper, leading)).subs(sp.log(step), 0).subs(step, 0)
 
 
 def _constant_term(expr: sp.Expr) -> sp.Expr | None:

@@ -95,3 +95,13 @@ def test_a_matrix_too_large_for_memory_is_refused():
 def test_builtin_kernels_do_not_import_sympy():
     code = "import sys, greenkern.numeric.evaluation as e; e.gaussian(1); sys.exit('sympy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("stretch", [1, 1000])
+def test_float32_gaussians_are_right_to_six_digits_wherever_the_points_lie(stretch):
+    draw = np.random.default_rng(5)
+    X, v = 1e9 + draw.uniform(-1, 1, (400, 3)), draw.normal(size=400)
+    X[200:] += 2 * (stretch - 1)
+    exact = np.exp(-np.sum((X[:, None] - X) ** 2, axis=2))
+    assert np.abs(gaussian(1.0).matrix(X, dtype=np.float32) - exact).max() < 1e-6
+    assert np.abs(gaussian(1.0).product(X, None, v, dtype=np.float32) - exact @ v).max() < 2e-5

@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from greenkern.verification import Report, Verdict, replay, verify
@@ -139,3 +140,10 @@ def test_the_table_compiles(clean, tmp_path):
 def test_what_is_not_a_report_is_refused(clean, edit):
     with pytest.raises(ValueError, match="not a report"):
         Report.from_json(edit(clean.json()))
+
+
+def test_a_stored_report_of_format_1_opens_whole_and_replays():
+    text = (Path(__file__).parent / "report_format_1.json").read_text()
+    stored = Report.from_json(text)
+    assert json.loads(stored.json()) == json.loads(text)
+    assert [r.status for r in replay(stored, jobs=1).results] == [r.status for r in stored.results]
