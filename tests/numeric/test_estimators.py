@@ -221,3 +221,19 @@ def test_refusals_name_the_cause(options, data, cause):
 def test_verbose_shows_progress(capsys):
     SVR(verbose=True).fit(X, Y)
     assert "relative gap" in capsys.readouterr().err
+
+
+def test_logistic_probabilities_and_the_noise_variance():
+    from sklearn.linear_model import LogisticRegression
+
+    draw = np.random.default_rng(3)
+    points = draw.normal(size=(40, 2))
+    response = points @ [1, -1] + draw.normal(size=40)
+    ours = SVC("linear", C=2, loss="logistic").fit(points, response > 0)
+    theirs = LogisticRegression(C=2, tol=1e-10).fit(points, response > 0)
+    assert np.allclose(ours.predict_proba(points), theirs.predict_proba(points), atol=1e-6)
+    # With almost no penalty, the estimate is that of ordinary least squares.
+    rss = np.linalg.lstsq(np.c_[points, np.ones(40)], response)[1][0]
+    assert RegularizationNetwork("linear", lam=1e-9).fit(points, response).noise_variance_ == pytest.approx(
+        rss / 37
+    )
