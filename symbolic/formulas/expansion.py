@@ -1,5 +1,6 @@
 """The behaviour of a formula as one variable falls to 0: its limit, and how smooth its even extension is."""
 
+from contextlib import suppress
 from functools import lru_cache
 
 import flint
@@ -65,8 +66,10 @@ def limit(expr: sp.Expr) -> sp.Expr:
         lambda e: attempt(lambda: sp.limit(e, step, 0, "+")),
     ):
         value = find(expr)
-        if value is not None and not value.has(sp.Limit) and is_finite(value) and _tends_to(expr, value):
-            return value
+        if value is not None and not value.has(sp.Limit) and is_finite(value):
+            with suppress(UnsupportedError):  # a guess that cannot be evaluated, such as expint(1, 0)
+                if _tends_to(expr, value):
+                    return value
     sizes = [abs(value) for value in _approach(expr)]
     if sizes[0] < sizes[1] < sizes[2] / 2 and sizes[2] - sizes[1] > sizes[1] - sizes[0]:
         return sp.zoo

@@ -12,6 +12,7 @@ BRIDGE = {"P": "D", "on": "[0, b]", "where": ["f(0) = 0", "f(b) = 0"]}
         (BRIDGE, "x*(b - y)/b"),
         ({"P": "D^2", "on": "[0, 1]"}, "x^2*(3*y - x)/6"),  # another representative
         ({"L": "Laplacian^2", "on": "R^2"}, "r^2*(log(r) + 5)/(8*pi)"),
+        ({"L": "-Laplacian*exp(-Laplacian/4)", "on": "R^2"}, "-(expint(1, r^2) + log(r^2))/(4*pi)"),
         (
             {"L": "Laplacian^2 - Laplacian/8", "on": "sphere"},  # two logarithms cancel on the diagonal
             "-2*(log(1 - t) + pi*hyper([1/2 + 8^(-1/2), 1/2 - 8^(-1/2)], [1], (1 + t)/2)/cos(pi/sqrt(8)))/pi",
