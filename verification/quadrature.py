@@ -73,7 +73,9 @@ class Quadrature:
                 part, slip = stretch(integrand, min(near, far), max(near, far), error)
                 total, error = total + part, error + slip
                 if np.all(np.abs(part) <= error):
-                    error = error + np.abs(part)  # for the rest of the tail
+                    # The last part bounds the rest of the tail only once the tail has died away.
+                    died = np.max(np.abs(part)) <= 1e-3 * np.max(np.abs(total))
+                    error = error + (np.abs(part) if died else np.inf)
                     break
             else:
                 error = error + np.inf

@@ -148,6 +148,8 @@ def of_penalty(penalty: Penalty, null_space: tuple[sp.Expr, ...], count: int, de
         raise UnsupportedError("the eigenvalue problem is too badly scaled for floats") from None
     vectors = whitening @ np.linalg.svd(mass @ whitening, full_matrices=False)[2][:count].T
     vectors /= np.linalg.norm(mass @ vectors, axis=0)
+    if weights.min() >= 0:  # the shift crowds nearly free modes together; without it they come apart
+        vectors = vectors @ np.linalg.svd(np.sqrt(weights)[:, None] * squares @ vectors, False)[2][::-1].T
     blocks = np.split(free @ vectors, len(pieces))
     coefficients = [shapes * scale @ block for scale, block in zip(scales, blocks, strict=True)]
     return Modes(1 / (weights @ (squares @ vectors) ** 2), pieces, coefficients)
