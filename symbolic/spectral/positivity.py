@@ -148,6 +148,8 @@ def _crossings(expr: sp.Expr) -> set[sp.Rational]:
     with ctx.workprec(160):
         steps = [*range(-8 * OCTAVES, -160, 8), *range(-160, 160), *range(160, 8 * OCTAVES, 8)]
         grid = [(u, value(u)) for u in ((arb(4) ** (arb(i) / 8)).mid() for i in steps)]
+        if expr.has(sp.sin, sp.cos) and any(v.is_finite() and 0 in v and v.rad() > 0.5 for _, v in grid):
+            raise UnsupportedError("the symbol oscillates too fast for its sign to be determined")
         for (a, before), (_, here), (b, after) in zip(grid, grid[1:], grid[2:], strict=False):
             if abs(here) < abs(before) and abs(here) < abs(after) or before * after < 0:
                 if len(found) > 64:

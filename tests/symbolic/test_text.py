@@ -1,6 +1,6 @@
 import pytest
 import sympy as sp
-from greenkern.symbolic import D, GreenkernError, Laplacian, ParseError, x
+from greenkern.symbolic import D, GreenkernError, Laplacian, ParseError, green, x
 from greenkern.symbolic.reading import read_penalty
 from greenkern.symbolic.symbols import parameter
 from greenkern.symbolic.text import parse_formula, to_text
@@ -149,3 +149,8 @@ def test_arguments_that_cannot_be_evaluated_are_refused(text):
 def test_a_weighted_gradient_is_written_as_it_is_read():
     text = "integral(((1 - Laplacian) f)^2 + 2*(Grad^2 f)^2)"
     assert read_penalty(text, "R^2").to_dict()["P"] == [text]
+
+
+def test_a_symbol_that_oscillates_ever_faster_is_refused():
+    with pytest.raises(GreenkernError, match="oscillates"):
+        green(L="cos(a^(-Laplacian))")
