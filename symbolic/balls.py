@@ -12,7 +12,7 @@ from flint import acb, acb_mat, arb, arb_mat, ctx, fmpq
 from .errors import UnsupportedError
 from .symbols import generic_values
 
-__all__ = ["Atom", "ball", "evaluator", "is_zero", "sign", "to_accuracy"]
+__all__ = ["Atom", "ball", "evaluator", "is_zero", "midpoint", "sign", "to_accuracy"]
 
 MAX_BITS = 1 << 15
 ZERO_BITS = 512  # what cancels to this many bits at generic parameter values is taken to be zero
@@ -32,13 +32,14 @@ class Atom(sp.Function):
             return None
         value = to_accuracy(lambda: ball(self), prec + 8)
         real, imaginary = (
-            sp.S.Zero if 0 in part else sp.Float(_rational(part), precision=prec)
+            sp.S.Zero if 0 in part else sp.Float(midpoint(part), precision=prec)
             for part in (value.real, value.imag)
         )
         return real + sp.I * imaginary
 
 
-def _rational(value: arb) -> sp.Rational:
+def midpoint(value: arb) -> sp.Rational:
+    """The centre of a ball, exactly."""
     mantissa, exponent = value.mid().man_exp()
     return int(mantissa) * sp.Integer(2) ** int(exponent)
 

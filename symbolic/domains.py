@@ -33,6 +33,11 @@ class Domain(ABC):
         return ()
 
     @property
+    def span(self) -> tuple[sp.Expr, sp.Expr]:
+        """Bounds on a coordinate: the ends of an interval, or of a circle cut open at 0."""
+        return (-sp.oo, sp.oo)
+
+    @property
     @abstractmethod
     def text(self) -> str: ...
 
@@ -79,6 +84,10 @@ class Interval(Domain):
         return (self.a, self.b)
 
     @property
+    def span(self) -> tuple[sp.Expr, sp.Expr]:
+        return (self.a, self.b)
+
+    @property
     def ends(self) -> tuple[sp.Expr, ...]:
         """The finite ends."""
         return tuple(end for end in self.sizes if not end.is_infinite)
@@ -89,8 +98,12 @@ class Interval(Domain):
         right = "oo)" if self.b.is_infinite else f"{to_text(self.b)}]"
         return f"{left}, {right}" if self.ends else "R"
 
+    def excludes(self, point: sp.Expr) -> bool:
+        """Whether a point is outside, whatever the parameters."""
+        return bool((point - self.a).is_extended_negative or (self.b - point).is_extended_negative)
+
     def _placed(self, point: Point) -> Point:
-        if (point[0] - self.a).is_extended_negative or (self.b - point[0]).is_extended_negative:
+        if self.excludes(point[0]):
             raise GreenkernError(f"the point {point[0]} is outside the domain {self.text}")
         return point
 
@@ -108,6 +121,10 @@ class Circle(Domain):
     @property
     def sizes(self) -> tuple[sp.Expr, ...]:
         return (self.period,)
+
+    @property
+    def span(self) -> tuple[sp.Expr, sp.Expr]:
+        return (sp.S.Zero, self.period)
 
     @property
     def text(self) -> str:

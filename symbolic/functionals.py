@@ -3,12 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
 import sympy as sp
 
-from .balls import is_zero
 from .symbols import Values
 from .text import to_text
 
@@ -72,17 +70,6 @@ class Square:
 
     def substituted(self, values: Values) -> "Square":
         return Square(self.weight.xreplace(values), self.of.substituted(values))
-
-
-def completed_squares(form: sp.Matrix) -> list[tuple[sp.Expr, sp.Matrix]]:
-    """A symmetric matrix as a sum of weight * row row', by Lagrange's reduction."""
-    units, found = [sp.eye(form.rows)[:, i] for i in range(form.rows)], []
-    trials = [*units, *(u + v for u, v in combinations(units, 2))]
-    while v := next((v for v in trials if not is_zero(v.dot(form * v))), None):
-        weight, row = sp.cancel(v.dot(form * v)), form * v
-        found.append((weight, (row / weight).applyfunc(sp.cancel)))
-        form = (form - row * row.T / weight).applyfunc(sp.cancel)
-    return found
 
 
 def derivative_text(order: int) -> str:

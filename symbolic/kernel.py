@@ -161,7 +161,7 @@ class Kernel:
 
     def feature_map(self, z: Any) -> Any:
         """Phi(z) = P G(., z), whose L2 inner products are the kernel."""
-        from .mercer import feature_map
+        from .features import feature_map
 
         return feature_map(self, z)
 

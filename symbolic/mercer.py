@@ -1,4 +1,4 @@
-"""Mercer's expansion G(x, y) = sum of mu_i psi_i(x) psi_i(y), and the feature spaces of a kernel."""
+"""Mercer's expansion G(x, y) = sum of mu_i psi_i(x) psi_i(y), and the feature space l2(mu)."""
 
 import itertools
 import math
@@ -18,15 +18,14 @@ from .errors import GreenkernError, UnsupportedError
 from .kernel import Kernel
 from .penalty import Penalty
 from .spectral import ritz, standing
-from .spectral.compact import is_diagonal, spectrum_of
-from .spectral.features import feature_map
+from .spectral.compact import spectrum_of
 from .spectral.harmonics import harmonic_coefficients, orthonormal_harmonics
 from .spectral.quadrature import integrate, nodes
 from .spectral.series import n, period_of
 from .symbols import s, x
 from .text import parse_formula
 
-__all__ = ["Mercer", "feature_map", "mercer"]
+__all__ = ["Mercer", "mercer"]
 
 MOST_TERMS = 200
 
@@ -100,9 +99,7 @@ class Mercer:
         products = [parse_formula(f, domain.coordinates) * psi for psi in self.eigenfunctions(count)]
         try:
             with ctx.workprec(96):
-                return (
-                    _over_sphere(products) if isinstance(domain, Sphere) else _over(*_ends(domain), products)
-                )
+                return _over_sphere(products) if isinstance(domain, Sphere) else _over(*domain.span, products)
         except UnsupportedError as error:
             raise UnsupportedError(f"the coefficients of {f} cannot be found by quadrature") from error
 
@@ -158,7 +155,7 @@ def mercer(kernel: Kernel) -> Mercer:
         penalty = kernel.penalty
     except GreenkernError:
         return _of_formula(kernel)
-    if not isinstance(domain, Interval) and is_diagonal(penalty) and penalty.family != "variable":
+    if not isinstance(domain, Interval) and penalty.is_diagonal and penalty.family != "variable":
         series = spectrum_of(penalty)
         psi = orthonormal_harmonics(domain, n) if isinstance(domain, Circle) else []
         return Mercer(
@@ -239,10 +236,6 @@ def _require_values(kernel: Kernel) -> None:
     if kernel.parameters:
         names = ", ".join(map(str, kernel.parameters))
         raise UnsupportedError(f"this is found numerically, so give {names} a value with subs first")
-
-
-def _ends(domain: Any) -> tuple[sp.Expr, sp.Expr]:
-    return (sp.S.Zero, domain.period) if isinstance(domain, Circle) else domain.sizes
 
 
 def _over(a: sp.Expr, b: sp.Expr, functions: list[sp.Expr]) -> list[float]:

@@ -9,16 +9,19 @@ import sympy as sp
 
 from .errors import NoKernelError, ParseError, UnsupportedError
 from .symbols import Values, s, x
-from .text.numbers import MAX_ORDER, exact, expanded
+from .text.numbers import MAX_ORDER, degree_bound, exact, expanded
 from .text.writing import to_text
 
 __all__ = ["D", "Grad", "Laplacian", "Operator"]
+
+MAX_VARIABLE_ORDER = 12
 
 # Commuting stand-ins. In an operator's `expr` they act first, and functions of x multiply afterwards.
 D_ = sp.Dummy("D", dummy_index=3)
 LAPLACIAN_ = sp.Dummy("Laplacian", dummy_index=4)
 GRAD_ = sp.Dummy("Grad", dummy_index=5)
 STAND_INS = (D_, LAPLACIAN_, GRAD_)
+_ORDERS = {D_: 1, LAPLACIAN_: 2, GRAD_: 1}
 
 
 class Operator(sp.AtomicExpr):
@@ -44,7 +47,7 @@ class Operator(sp.AtomicExpr):
     def __new__(cls, expr: Any, parts: tuple["Operator", ...] = ()) -> "Operator":
         self = super().__new__(cls)
         self.expr, self.parts = sp.sympify(expr, strict=True), parts
-        if _degree(self.expr) > 2 * MAX_ORDER:
+        if degree_bound(self.expr, _ORDERS) > 2 * MAX_ORDER:
             raise ParseError(
                 f"the operator's order is past the limit, {MAX_ORDER} for P and twice that for L"
             )
@@ -158,7 +161,7 @@ class Operator(sp.AtomicExpr):
         power = exact(power)
         if not (self.expr.has(x) and self.expr.has(*STAND_INS)):
             return Operator(self.expr**power)
-        if not (power.is_Integer and 0 <= power * _degree(self.expr) <= MAX_VARIABLE_ORDER):
+        if not (power.is_Integer and 0 <= power * degree_bound(self.expr, _ORDERS) <= MAX_VARIABLE_ORDER):
             raise UnsupportedError(
                 f"with variable coefficients, powers must be whole and the order at most {MAX_VARIABLE_ORDER}"
             )
@@ -218,21 +221,9 @@ class Operator(sp.AtomicExpr):
         return describe_latex(self)
 
 
-MAX_VARIABLE_ORDER = 12
-
-
 def tidy(coefficient: sp.Expr) -> sp.Expr:
     """A coefficient in lowest terms, so that one that vanishes is seen to."""
     return sp.factor(coefficient) if coefficient.is_Add and coefficient.has(x) else coefficient
-
-
-def _degree(expr: sp.Expr) -> Any:
-    """A bound on the order, found without expanding."""
-    if expr.is_Add or expr.is_Mul:
-        return (max if expr.is_Add else sum)(map(_degree, expr.args))
-    if expr.is_Pow and expr.exp.is_Rational:
-        return _degree(expr.base) * abs(expr.exp)
-    return 2 if expr == LAPLACIAN_ else int(expr in STAND_INS)
 
 
 D, Laplacian, Grad = map(Operator, STAND_INS)

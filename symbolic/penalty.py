@@ -8,7 +8,7 @@ import sympy as sp
 
 from .domains import Circle, Domain, Interval, Sphere
 from .functionals import Functional, Square, derivative_text, joined, scaled
-from .operators import D_, STAND_INS, Operator
+from .operators import D_, GRAD_, LAPLACIAN_, Operator
 from .symbols import Values, parameters_of, s, x
 
 __all__ = ["Penalty"]
@@ -73,15 +73,25 @@ class Penalty:
             return ("line", "halfline", "interval")[len(self.domain.ends)]
         return "radial"
 
+    @property
+    def functionals(self) -> tuple[Functional, ...]:
+        """Those of the constraints and of the plus terms."""
+        return (*self.where, *(q.of for q in self.plus))
+
+    @property
+    def is_diagonal(self) -> bool:
+        """Whether L has constant coefficients, and the only functional, if any, is integral(f)."""
+        xs = self.domain.coordinates
+        return self.symbol is not None and not any(c.points or c.density.has(*xs) for c in self.functionals)
+
     @cached_property
     def parameters(self) -> tuple[sp.Symbol, ...]:
-        functionals = (*self.where, *(q.of for q in self.plus))
         return parameters_of(
             self.L,
             *self.domain.sizes,
             *(q.of for q in self.terms),
             *(q.weight for q in (*self.terms, *self.plus)),
-            *(e for functional in functionals for e in functional.expressions),
+            *(e for functional in self.functionals for e in functional.expressions),
         )
 
     @property
@@ -140,7 +150,7 @@ class Penalty:
 def squared_text(of: Operator | Functional) -> str:
     if isinstance(of, Functional):
         text = of.text
-    elif of.expr.is_polynomial(D_) and not of.expr.has(*STAND_INS[1:]):
+    elif of.expr.is_polynomial(D_) and not of.expr.has(LAPLACIAN_, GRAD_):
         terms = [scaled(c, derivative_text(k)) for k, c in enumerate(of.coefficients) if c != 0]
         text = joined(terms[::-1])
     else:

@@ -9,7 +9,7 @@ from .balls import is_zero
 from .domains import Circle, Domain, Interval
 from .errors import NoKernelError, ParseError, UnsupportedError
 from .functionals import Functional, Square
-from .operators import D_, GRAD_, STAND_INS, Operator
+from .operators import D_, GRAD_, LAPLACIAN_, Operator
 from .penalty import Penalty
 from .symbols import x
 from .text.numbers import expanded
@@ -113,7 +113,7 @@ def _require_on(domain: Domain, operator: Operator) -> None:
 
 def _usable(L: Operator, domain: Domain) -> Operator:
     if L.expr.has(GRAD_):
-        L = Operator(sp.factor(expanded(L.expr).subs(GRAD_, sp.sqrt(STAND_INS[1]))))
+        L = Operator(sp.factor(expanded(L.expr).subs(GRAD_, sp.sqrt(LAPLACIAN_))))
     if L.coefficients is not None and all(map(is_zero, L.coefficients)):
         raise NoKernelError("the penalty's integral is zero for every function, so it defines no kernel")
     if L.order == 0:
@@ -137,12 +137,7 @@ def _placed(
         if any(e.has(sp.zoo, sp.nan) for e in functional.expressions):
             raise NoKernelError("a constraint or plus term divides by zero")
         for _, _, at in functional.points:
-            outside = (
-                isinstance(domain, Interval)
-                and (at - domain.a) * (domain.b - at) is not sp.nan
-                and ((at - domain.a).is_extended_negative or (domain.b - at).is_extended_negative)
-            )
-            if outside or at.is_infinite:
+            if at.is_infinite or isinstance(domain, Interval) and domain.excludes(at):
                 raise NoKernelError(f"the point {at} in {functional} is outside the domain {domain}")
         if not isinstance(domain, Circle):
             return functional
@@ -158,7 +153,7 @@ def _placed(
 
 def _continuous(penalty: Penalty) -> Penalty:
     """The penalty, unless it takes a derivative at a point that its integral does not control."""
-    for functional in (*penalty.where, *(q.of for q in penalty.plus)):
+    for functional in penalty.functionals:
         if penalty.is_ode and functional.order >= penalty.order:
             raise NoKernelError(
                 f"{functional} is not bounded by a penalty of order {penalty.order}, which controls "

@@ -1,7 +1,7 @@
-"""The variables of formulas, and parameters."""
+"""The variables of formulas, parameters, and the values at which parameters are tried."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import sympy as sp
 
@@ -35,3 +35,19 @@ def generic_values(parameters: Iterable[sp.Symbol], seed: int = 0) -> Values:
     """Rationals with no simple relation among them: near 1 for seed 0, more widely spread for later seeds."""
     draw, spread = random.Random(seed), 1.5 + min(seed, 30) / 2
     return {p: sp.Rational(round(10007 * spread ** draw.uniform(-1, 1)), 10007) for p in parameters}
+
+
+def sample(expr: sp.Expr, *free: sp.Symbol) -> Values:
+    """Generic values for the symbols of `expr` other than `free`."""
+    return generic_values(sorted(expr.free_symbols - set(free), key=str))
+
+
+def trials(symbols: Iterable[sp.Symbol], reach: int = 10**6) -> Iterator[Values]:
+    """Generic values, of both signs where allowed; then each symbol `reach` times larger and smaller."""
+    listed = sorted(symbols, key=sp.default_sort_key)
+    for seed in range(24 if listed else 1):
+        negated = {v for i, v in enumerate(listed) if not v.is_nonnegative and (seed >> i % 4) % 2}
+        yield {v: -c if v in negated else c for v, c in generic_values(listed, seed).items()}
+    for v in listed:
+        for factor in (sp.Integer(reach), sp.Rational(1, reach)):
+            yield {u: c * factor if u == v else c for u, c in generic_values(listed).items()}

@@ -6,10 +6,10 @@ from typing import Any
 import sympy as sp
 
 from ..balls import is_zero
+from ..calculus.limits import is_finite, limit, step
 from ..derivation import Derivation, Equation, Step, Tex, Text
 from ..errors import GreenkernError, NoKernelError, UnsupportedError
 from ..form import Point
-from ..formulas.expansion import is_finite, limit, step
 from ..functionals import Functional, Square
 from ..kernel import Kernel
 from ..norms import Normed, norm2

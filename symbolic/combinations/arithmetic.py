@@ -6,10 +6,10 @@ from typing import Any
 
 import sympy as sp
 
+from ..calculus.signs import steady_sign
 from ..derivation import Derivation, Equation, Step, Tex, Text
 from ..domains import LINE, Interval, Space
 from ..errors import GreenkernError, NoKernelError, UnsupportedError
-from ..formulas.pieces import steady_sign
 from ..formulas.reading import form_of
 from ..functionals import Square
 from ..green import Derived, derive

@@ -6,10 +6,10 @@ import sympy as sp
 from flint import arb_mat, ctx
 
 from ..balls import ball, is_zero
-from ..effort import attempt
+from ..calculus.limits import is_finite
+from ..calculus.terms import real_form
+from ..effort import simplified
 from ..symbols import x
-from .expansion import is_finite
-from .terms import real_form
 
 SPECIAL = (sp.besselj, sp.bessely, sp.besseli, sp.besselk, sp.airyai, sp.airybi, sp.hyper)
 _POWERS = range(-4, 5)
@@ -28,7 +28,7 @@ def collapsed(expr: sp.Expr) -> sp.Expr:
     if len(expr.atoms(sp.Function)) > 1:
         expr = min(expr, real_form(sp.cancel(sp.expand(expr.rewrite(sp.exp)))), key=sp.count_ops)
     if len(expr.atoms(sp.Function)) > 1 or any(not p.exp.is_number for p in expr.atoms(sp.Pow)):
-        expr = min(expr, attempt(lambda: sp.simplify(expr), 200_000) or expr, key=sp.count_ops)
+        expr = simplified(expr, 200_000)
     return expr
 
 

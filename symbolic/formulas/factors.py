@@ -2,10 +2,10 @@
 
 import sympy as sp
 
+from ..calculus.signs import steady_sign
 from ..functionals import Square
 from ..operators import D_, GRAD_, LAPLACIAN_, Operator
 from ..symbols import s
-from .pieces import steady_sign
 
 
 def stable_factor(symbol: sp.Expr) -> Square | None:

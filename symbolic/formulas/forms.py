@@ -9,13 +9,13 @@ import flint
 import sympy as sp
 
 from .. import symbols
-from ..balls import ball
+from ..balls import ball, midpoint
+from ..calculus.limits import diagonal_limit, even_smoothness, is_finite, limit, step
+from ..calculus.pieces import KINKS, breaks, ordered
 from ..form import Form, Order, Point, Points
 from ..powers import substituted
-from ..symbols import coordinates, dot, r, t, x, y
-from .expansion import diagonal_limit, even_smoothness, is_finite, limit, sample, step
-from .isotropic import Isotropic, multi_indices
-from .pieces import KINKS, breaks, ordered
+from ..symbols import coordinates, dot, r, sample, t, x, y
+from .isotropic import Isotropic, checked_orders
 
 
 @cache
@@ -222,7 +222,7 @@ class TwoPoint(Form):
         return diagonal_limit(self.formula.xreplace(self.bind([c + step for c in p], [c + step for c in q])))
 
     def balls(self, X: Points, Z: Points, left: Order = None, right: Order = None) -> flint.arb_mat:
-        left, right = multi_indices(self, left, right, self.dimension)
+        left, right = checked_orders(self, left, right, self.dimension)
         if self.period is not None:
             period = ball(self.period).real
             X, Z = ([(p[0] - (p[0] / period).mid().floor() * period,) for p in side] for side in (X, Z))
@@ -239,14 +239,9 @@ class TwoPoint(Form):
         if not value.is_finite() and all(a.overlaps(b) for a, b in zip(p, q, strict=True)):
             value = ball(self._meeting(formula, self.left), self.bind(p, q)).real
         if not value.is_finite() and all(c.is_exact() for c in (*p, *q)):
-            near = [
-                sp.Integer(int(m)) * sp.Integer(2) ** int(e) + step
-                for m, e in (c.man_exp() for c in (*p, *q))
-            ]
-            gap = step if near[: len(p)] == near[len(p) :] else 0
-            value = ball(
-                limit(formula.xreplace(self.bind(near[: len(p)], [c + gap for c in near[len(p) :]])))
-            ).real
+            u, v = ([midpoint(c) + step for c in point] for point in (p, q))
+            v = [c + step for c in v] if u == v else v
+            value = ball(limit(formula.xreplace(self.bind(u, v)))).real
         return value
 
 

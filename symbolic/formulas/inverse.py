@@ -8,6 +8,7 @@ import sympy as sp
 from flint import arb, ctx
 
 from ..balls import ball
+from ..calculus.pieces import inside
 from ..derivation import Equation, Step, Tex, Text
 from ..domains import LINE, Circle, Domain, Interval, Space, Sphere
 from ..errors import GreenkernError, UnsupportedError
@@ -16,7 +17,6 @@ from ..penalty import Penalty
 from ..symbols import Values, generic_values, parameters_of
 from .forms import Radial, TwoPoint
 from .generating import poisson_penalties
-from .pieces import inside
 from .piecewise import piecewise_penalties
 from .stationary import stationary_penalties
 from .witness import lengths
@@ -83,10 +83,8 @@ def _gives_back(penalty: Penalty, form: Radial | TwoPoint, values: Values) -> bo
         radii = lengths(form)
         places = [sp.S.Zero, *(sp.Rational(radii[len(radii) * n // 5]) for n in (2, 3, 4))]
     else:
-        a, b = (sp.S.Zero, domain.period) if isinstance(domain, Circle) else domain.sizes
-        marks = sorted(
-            {at for c in (*penalty.where, *(q.of for q in penalty.plus)) for *_, at in c.points} | {a, b}
-        )
+        a, b = domain.span
+        marks = sorted({at for c in penalty.functionals for *_, at in c.points} | {a, b})
         shares = [sp.Rational(n, 89) for n in (7, 31, 52, 83)]
         places = [inside(left, right, share) for left, right in pairwise(marks) for share in shares]
     for bits in (128, 512, 4096):

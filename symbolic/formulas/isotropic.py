@@ -10,7 +10,7 @@ from ..errors import GreenkernError
 from ..form import Form, Order, Points
 
 
-def multi_indices(form: Form, left: Order, right: Order, d: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+def checked_orders(form: Form, left: Order, right: Order, d: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The orders of the derivatives in each argument, refused past the form's smoothness."""
     left, right = tuple(left or (0,) * d), tuple(right or (0,) * d)
     if (order := max(sum(left), sum(right))) and order > form.smoothness:
@@ -28,7 +28,7 @@ class Isotropic(Form):
         return True
 
     def balls(self, X: Points, Z: Points, left: Order = None, right: Order = None) -> flint.arb_mat:
-        left, right = multi_indices(self, left, right, len(X[0]) if len(X) else 1)
+        left, right = checked_orders(self, left, right, len(X[0]) if len(X) else 1)
         order, sign = tuple(i + j for i, j in zip(left, right, strict=True)), (-1) ** sum(right)
         gaps = ([a - b for a, b in zip(p, q, strict=True)] for p in X for q in Z)
         return flint.arb_mat(len(X), len(Z), [sign * self.derivative(z, order) for z in gaps])

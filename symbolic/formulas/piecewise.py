@@ -12,24 +12,26 @@ from itertools import pairwise
 import sympy as sp
 
 from ..balls import is_zero
+from ..calculus.integrals import by_rules
+from ..calculus.limits import is_finite, limit, step
+from ..calculus.matrices import completed_squares, null_rows, reduced
+from ..calculus.pieces import branch, in_order, inside, switches, zeros
+from ..calculus.signs import steady_sign
+from ..calculus.terms import real_form, summed, terms
 from ..derivation import Equation, Step, Tex, Text
 from ..domains import Circle, Domain
 from ..effort import attempt
 from ..errors import GreenkernError, UnsupportedError
-from ..functionals import Functional, Square, completed_squares
-from ..ode.conditions import Element, is_ordinary, null_rows, quasi_derivatives, reduced, span, weights_of
-from ..ode.textbook import divergence_form as divergence_form
+from ..functionals import Functional, Square
+from ..ode.conditions import Element, functional_of, is_ordinary, quasi_derivatives, weights_of
+from ..ode.textbook import divergence_form
 from ..operators import Operator
 from ..penalty import Penalty
 from ..reading import from_squares
 from ..symbols import Values, r, x, y
 from .collapse import SPECIAL, collapsed
-from .expansion import is_finite, limit, step
 from .factors import stable_factor
 from .forms import Radial, TwoPoint
-from .integrals import by_rules
-from .pieces import branch, in_order, inside, steady_sign, switches, zeros
-from .terms import joined, real_form, terms
 
 MAX_HALF_ORDER = 8
 
@@ -54,7 +56,7 @@ class Branches:
 
     def __init__(self, form: Radial | TwoPoint, domain: Domain, values: Values) -> None:
         self.domain, self.values = domain, values
-        a, b = span(Penalty(domain, Operator(1)))
+        a, b = domain.span
         causes = set() if isinstance(form, Radial) else switches(form.formula)
         bent = isinstance(form, Radial) and any(
             steady_sign(radius - (b - a)) in (-1, None) for radius in form.breaks
@@ -165,7 +167,7 @@ def piecewise_penalties(
     if L.expr.has(*SPECIAL):
         raise UnsupportedError("the operator's coefficients hold special functions that do not simplify here")
     residual = [L(_swapped(branches.piece(i, i, True))) for i in branches.cells]
-    residual = [sp.S.Zero if is_zero(g) else sp.expand(real_form(joined(terms(g, x, y)))) for g in residual]
+    residual = [sp.S.Zero if is_zero(g) else sp.expand(real_form(summed(terms(g, x, y)))) for g in residual]
     densities = [
         {w: c.subs(y, x) for w, c in weights_of(g).items()} if not is_zero(g) else {} for g in residual
     ]
@@ -186,7 +188,7 @@ def piecewise_penalties(
     for squares, where, plus in sorted(found, key=plainness):
         steps = [_operator_step(L, jump, size, residual[0]), *_boundary_steps(squares, where, plus, domain)]
         bare = Penalty(domain, L, squares)
-        singular = [end for end in span(bare) if not is_ordinary(bare, end)]
+        singular = [end for end in domain.span if not is_ordinary(bare, end)]
         # At a singular end a finite penalty may already force the constraint.
         fewer = [c for c in where if not any(at in singular for *_, at in c.points)]
         for constraints in [where] + [fewer] * (fewer != where):
@@ -247,9 +249,7 @@ def _boundary_terms(
     form = -solved[:, len(free) :].applyfunc(collapsed)
 
     def functional(row: sp.Matrix, of: list[Element]) -> Functional:
-        pairs = [(collapsed(c), e) for c, e in zip(row, of, strict=True)]
-        points = [(c, e.order, e.at) for c, e in pairs if e.order is not None]
-        return Functional.collected(points, sp.Add(*(c * e.at for c, e in pairs if e.order is None)))
+        return functional_of(map(collapsed, row), of)
 
     relations = null_rows(values)
     plus = [

@@ -8,14 +8,14 @@ import sympy as sp
 from flint import ctx
 
 from ..balls import ball, is_zero
+from ..calculus.pieces import inside, ordered
+from ..calculus.terms import summed, terms
 from ..domains import Circle, Domain, Interval, Space, Sphere
 from ..errors import NoKernelError, ParseError, UnsupportedError
-from ..symbols import Values, dot, parameters_of, r, t, x, y
+from ..symbols import Values, dot, parameters_of, r, t, trials, x, y
 from ..text import parse_formula
 from ..text.problems import parse_domain
 from .forms import DotProduct, Features, Periodic, Radial, TwoPoint, Zonal, distance, pair, scalar_product
-from .pieces import inside, ordered, trials
-from .terms import joined, terms
 
 MAX_FEATURES = 1000
 
@@ -81,7 +81,7 @@ def _one_dimensional(expr: sp.Expr, domain: Domain) -> Radial | TwoPoint:
         expr = ordered(expr.xreplace({r: y - x if period is None else period + x - y}), x, y)
         shifted = expr.xreplace({y: x + r}).replace(lambda e: e.is_Add and e.is_polynomial(x), sp.expand)
         if shifted.has(x) and is_zero(shifted.diff(x).replace(sp.DiracDelta, lambda *_: 1)):
-            shifted = sp.factor_terms(joined(terms(shifted, x)))
+            shifted = sp.factor_terms(summed(terms(shifted, x)))
         if shifted.has(x) or period is not None and not _is_even(shifted, period):
             return TwoPoint(expr, 1, period)
         expr = shifted
@@ -104,8 +104,7 @@ def _require_real(form: Radial | TwoPoint, domain: Domain) -> None:
     """Refuse a formula that is complex or undefined at ordinary points, or unbounded on the diagonal."""
     parameters = parameters_of(form.formula, *domain.sizes)
     places = [sp.Rational(n, 97) for n in (1, 23, 58, 96)]
-    a, b = (0, domain.period) if isinstance(domain, Circle) else domain.sizes or (-sp.oo, sp.oo)
-    a, b = sp.sympify(a), sp.sympify(b)
+    a, b = domain.span
     if isinstance(form, Radial):
         form.at_zero()
         top = sp.Integer(2) if isinstance(domain, Sphere) else b - a

@@ -9,9 +9,10 @@ from functools import lru_cache
 import sympy as sp
 
 from ..balls import is_zero
+from ..calculus.bessel import macdonald
+from ..calculus.signs import steady_sign
+from ..calculus.terms import power_apart, summed, terms
 from ..symbols import r, s
-from .pieces import steady_sign
-from .terms import joined, power_apart, terms
 
 Pair = tuple[sp.Expr, sp.Expr]  # a function of r, and its transform
 
@@ -21,7 +22,7 @@ def transform_pairs(formula: sp.Expr, d: int) -> tuple[Pair, ...] | None:
     """The terms of `formula`, each with its transform; None if the rules do not cover them all."""
     parts = terms(formula, r)
     # On the line a wave shifts a Gaussian's transform. That rule needs the same formula on both sides of 0.
-    gaussian = joined({(g, h): c for (g, h), c in parts.items() if h.has(r**2)})
+    gaussian = summed({(g, h): c for (g, h), c in parts.items() if h.has(r**2)})
     whole_line = d == 1 and is_zero(gaussian - gaussian.subs(r, -r))
     found = [(c * g * sp.exp(h), c, _term(g, h, d, whole_line)) for (g, h), c in parts.items()]
     if not found or any(value is None for *_, value in found):
@@ -142,12 +143,7 @@ def _multiquadric(g: sp.Expr, n: sp.Expr, d: int) -> sp.Expr | None:
         return None
     beta, width, k = -power, sp.sqrt(base.coeff(r, 0) / base.coeff(r, 2)), sp.Dummy(positive=True)
     nu = beta - sp.Rational(d, 2)
-    bessel = sp.besselk(nu, width * k)
-    if (2 * nu).is_odd:
-        m = int(abs(nu))
-        series = sum(sp.rf(m - j + 1, 2 * j) / sp.factorial(j) / (2 * width * k) ** j for j in range(m + 1))
-        bessel = sp.sqrt(sp.pi / (2 * width * k)) * series * sp.exp(-width * k)
-    value = 2 ** (1 - beta) / sp.gamma(beta) * (k / width) ** nu * bessel
+    value = 2 ** (1 - beta) / sp.gamma(beta) * (k / width) ** nu * macdonald(nu, width * k)
     constant = (2 * sp.pi) ** sp.Rational(d, 2) * base.coeff(r, 2) ** power
     return _times_power(constant * value.subs(k, sp.sqrt(s)), n, d)
 

@@ -12,7 +12,7 @@ import flint
 import numpy as np
 import sympy as sp
 
-from ..balls import ball
+from ..balls import ball, midpoint
 from ..domains import Circle, Domain, Interval, Sphere
 from ..effort import attempt
 from ..symbols import r
@@ -67,10 +67,7 @@ class _Trial:
             rows = [row + [flint.arb(i == j) for j in range(n)] for i, row in enumerate(matrix.tolist())]
             for i, row in enumerate(rows):
                 if row[i] < 0:
-                    exact = (w.mid().man_exp() for w in row[n:])
-                    return self._confirm(
-                        matrix, [sp.Integer(int(m)) * sp.Integer(2) ** int(e) for m, e in exact]
-                    )
+                    return self._confirm(matrix, [midpoint(w) for w in row[n:]])
                 for below in rows[i + 1 :] if row[i] > 0 else ():
                     ratio = (below[i] / row[i]).mid()
                     below[i : n + i + 1] = [

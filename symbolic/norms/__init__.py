@@ -5,17 +5,17 @@ from typing import Any
 
 import sympy as sp
 
+from ..calculus.terms import real_form
 from ..domains import Circle, Domain, Space, Sphere
 from ..errors import GreenkernError, UnsupportedError
 from ..formulas.forms import Features
-from ..formulas.terms import real_form
 from ..kernel import Kernel, Source
 from ..symbols import r
 from ..text import parse_formula
 from .compact import circle_norm, sphere_norm
-from .conditions import Conditions
 from .finite_rank import finite_rank, finite_rank_norm
 from .line import differential_norm
+from .membership import Membership
 from .space import space_norm
 from .written import written
 
@@ -66,12 +66,12 @@ def direct_norm(kernel: Kernel, function: sp.Expr | None) -> sp.Expr:
         and kernel.family == "formula"
         and (isinstance(kernel.form, Features) or finite_rank(kernel))
     ):
-        return Conditions().decide(lambda conditions: finite_rank_norm(kernel, function, conditions))
+        return Membership().decide(lambda conditions: finite_rank_norm(kernel, function, conditions))
     penalty = kernel.penalty
     if function is None:
         return written(penalty)
 
-    def value(conditions: Conditions) -> sp.Expr:
+    def value(conditions: Membership) -> sp.Expr:
         if penalty.is_ode:
             return differential_norm(kernel, function, conditions)
         if isinstance(penalty.domain, Circle | Sphere):
@@ -80,7 +80,7 @@ def direct_norm(kernel: Kernel, function: sp.Expr | None) -> sp.Expr:
             )
         return space_norm(kernel, function, conditions)
 
-    return Conditions().decide(lambda conditions: tidy(value(conditions)))
+    return Membership().decide(lambda conditions: tidy(value(conditions)))
 
 
 def tidy(value: sp.Expr) -> sp.Expr:

@@ -7,32 +7,32 @@ from itertools import islice, pairwise
 import mpmath
 import sympy as sp
 
-from ..effort import attempt
+from ..calculus.integrals import by_rules
+from ..calculus.terms import real_form, terms
+from ..effort import EFFORT, attempt
 from ..errors import UnsupportedError
-from ..formulas.integrals import by_rules
-from ..formulas.terms import real_form, terms
 from ..functionals import Functional
 from ..penalty import Penalty
 from ..symbols import coordinates, s, x
-from .conditions import Conditions
 from .convergence import require_integrable
-from .integrals import EFFORT, closed, numerically
+from .integrals import closed, numerically
 from .line import Pieces
+from .membership import Membership
 from .polar import Polar, radius
-from .written import powers, span
+from .written import powers
 
 
-def _side_terms(penalty: Penalty, apply: Callable[[Functional], sp.Expr], conditions: Conditions) -> sp.Expr:
+def _side_terms(penalty: Penalty, apply: Callable[[Functional], sp.Expr], conditions: Membership) -> sp.Expr:
     """Impose the constraints, and return the plus terms."""
     for constraint in penalty.where:
         conditions.zero(apply(constraint))
     return sp.Add(*(q.weight * apply(q.of) ** 2 for q in penalty.plus))
 
 
-def circle_norm(penalty: Penalty, function: sp.Expr, conditions: Conditions) -> sp.Expr:
+def circle_norm(penalty: Penalty, function: sp.Expr, conditions: Membership) -> sp.Expr:
     """period * the sum of symbol((2 pi n / period)^2) |c_n|^2."""
-    period = span(penalty.domain)[1]
-    pieces, unit = Pieces.of(function, x, *span(penalty.domain)), 2 * sp.pi / period
+    period = penalty.domain.span[1]
+    pieces, unit = Pieces.of(function, x, *penalty.domain.span), 2 * sp.pi / period
     pieces.require_smooth(1, conditions, periodic=True)
     plus = _side_terms(penalty, lambda functional: pieces.apply(functional, conditions), conditions)
 
@@ -70,7 +70,7 @@ def circle_norm(penalty: Penalty, function: sp.Expr, conditions: Conditions) -> 
     return plus + total + sp.Add(*(_series(tail, j, first, conditions) for tail in tails))
 
 
-def _series(term: sp.Expr, j: sp.Symbol, first: int, conditions: Conditions) -> sp.Expr:
+def _series(term: sp.Expr, j: sp.Symbol, first: int, conditions: Membership) -> sp.Expr:
     """A convergent sum from SymPy, confirmed by extrapolating the partial sums."""
     samples = islice(conditions.samples(term.free_symbols - {j}), 0, 12, 5)
     with mpmath.workdps(20):
@@ -83,7 +83,7 @@ def _series(term: sp.Expr, j: sp.Symbol, first: int, conditions: Conditions) -> 
     return value
 
 
-def sphere_norm(penalty: Penalty, function: sp.Expr, conditions: Conditions) -> sp.Expr:
+def sphere_norm(penalty: Penalty, function: sp.Expr, conditions: Membership) -> sp.Expr:
     """The sum of symbol(n (n + 1)) times the squared L2 norm of the part of degree n."""
     xs, polar = coordinates(3), Polar(3)
     if not function.is_polynomial(*xs):
@@ -116,7 +116,7 @@ def _harmonics(polynomial: sp.Expr) -> dict[int, sp.Expr]:
     return {n: part for n, part in parts.items() if part != 0}
 
 
-def _zonal_norm(penalty: Penalty, function: sp.Expr, conditions: Conditions) -> sp.Expr:
+def _zonal_norm(penalty: Penalty, function: sp.Expr, conditions: Membership) -> sp.Expr:
     """For a function of one coordinate z, the Laplacian is d/dz (1 - z^2) d/dz."""
     z, *others = Polar(3).used(function)
     if others or penalty.order is None:

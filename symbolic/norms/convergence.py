@@ -6,17 +6,18 @@ import sympy as sp
 from flint import ctx
 
 from ..balls import ball, is_zero
+from ..calculus.limits import expansion, limit, step
+from ..calculus.signs import steady_sign
+from ..calculus.terms import terms
 from ..effort import attempt
 from ..errors import UnsupportedError
-from ..formulas.expansion import expansion, limit, sample, step
-from ..formulas.pieces import steady_sign, trials
-from ..formulas.terms import terms
-from .conditions import Conditions, Outside
+from ..symbols import sample, trials
+from .membership import Membership, Outside
 
 _far = sp.Dummy("u", positive=True)
 
 
-def require_integrable(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr, conditions: Conditions) -> None:
+def require_integrable(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr, conditions: Membership) -> None:
     """Record what makes g >= 0, which is analytic on (a, b), integrable there."""
     for end, inward in ((a, 1), (b, -1)):
         if end.is_infinite:
@@ -44,7 +45,7 @@ def _undecided() -> UnsupportedError:
     return UnsupportedError("cannot decide whether the norm's integral converges")
 
 
-def _at_zero(g: sp.Expr, conditions: Conditions) -> None:
+def _at_zero(g: sp.Expr, conditions: Membership) -> None:
     """g is a sum of step^p times series, for symbolic p; none of these can cancel another."""
     with ctx.workprec(128):
         if not _has_symbolic_power(g) and ball(g, sample(g, step) | {step: 0}).is_finite():
@@ -71,7 +72,7 @@ def _has_symbolic_power(g: sp.Expr) -> bool:
     )
 
 
-def _at_infinity(g: sp.Expr, conditions: Conditions) -> None:
+def _at_infinity(g: sp.Expr, conditions: Membership) -> None:
     """Since g >= 0, its waves are no larger than its mean, so the terms that do not oscillate decide."""
     if g.has(sp.besselk):
         # Leading terms are enough, unless they cancel; the unknown correction then shows below.
@@ -134,7 +135,7 @@ def _leading(part: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
     return [(c, p) for p, c in by_power.items()]
 
 
-def _by_limits(g: sp.Expr, conditions: Conditions) -> None:
+def _by_limits(g: sp.Expr, conditions: Membership) -> None:
     """The power of u that g behaves like, by SymPy's limit, confirmed by the slope between two far points."""
     if g.has(sp.sin, sp.cos, sp.besselj, sp.bessely, sp.airyai, sp.airybi):
         raise _undecided()

@@ -4,15 +4,14 @@ import sympy as sp
 from flint import acb_mat, ctx
 
 from ..balls import ball
+from ..calculus.pieces import inside, ordered
+from ..calculus.terms import Terms, real_form, summed, terms
 from ..domains import Domain, Sphere
 from ..errors import UnsupportedError
 from ..formulas.forms import distance, pair, scalar_product
-from ..formulas.pieces import inside, ordered
-from ..formulas.terms import Terms, joined, real_form, terms
 from ..kernel import Kernel
 from ..symbols import dot, generic_values, r, t, x, y
-from .conditions import Conditions
-from .written import span
+from .membership import Membership
 
 MAX_RANK = 120
 
@@ -42,14 +41,14 @@ def finite_rank(kernel: Kernel) -> tuple[list[tuple[sp.Expr, sp.Expr]], sp.Matri
     return (keys, matrix) if (matrix - matrix.T).expand().is_zero_matrix else None
 
 
-def finite_rank_norm(kernel: Kernel, function: sp.Expr, conditions: Conditions) -> sp.Expr:
+def finite_rank_norm(kernel: Kernel, function: sp.Expr, conditions: Membership) -> sp.Expr:
     """With f = e' a and a = C w, the squared norm is w' C w."""
     domain, found = kernel.domain, finite_rank(kernel)
     if found is None:
         raise UnsupportedError(f"norms are found for features with at most {MAX_RANK} terms in all")
     (keys, matrix), given = found, _reduced(function, domain, domain.coordinates)
     extra = [key for key in given if key not in keys]
-    require_independent([joined({key: sp.S.One}) for key in keys + extra], domain)
+    require_independent([summed({key: sp.S.One}) for key in keys + extra], domain)
     target = sp.Matrix([given.get(key, 0) for key in keys])
     for miss in [given[key] for key in extra] + [v.dot(target) for v in matrix.nullspace()]:
         conditions.zero(real_form(sp.expand(miss * miss.subs(sp.I, -sp.I))))
@@ -69,8 +68,8 @@ def require_independent(functions: list[sp.Expr], domain: Domain) -> None:
             point = [c * (-1) ** (i >> j) for j, c in enumerate(generic_values(xs, 100 + i).values())]
             if isinstance(domain, Sphere):
                 point = [c / sp.sqrt(sum(c**2 for c in point)) for c in point]
-            elif domain.sizes and any(end.is_finite for end in span(domain)):
-                a, b = span(domain)
+            elif any(end.is_finite for end in domain.span):
+                a, b = domain.span
                 share = sp.Rational(2 * i + 1, 2 * len(functions)) + abs(point[0]) / (41 * len(functions))
                 point = [
                     inside(a, b, share * (1 if (b - a).is_finite else 9 if a.is_finite else -9)).xreplace(

@@ -9,19 +9,18 @@ from flint import acb, arb, ctx
 from sympy.integrals.rationaltools import ratint
 
 from ..balls import ball
-from ..effort import attempt
+from ..calculus.integrals import by_rules
+from ..calculus.limits import is_finite
+from ..calculus.terms import real_form, summed, terms
+from ..effort import EFFORT, attempt, simplified
 from ..errors import GreenkernError, UnsupportedError
-from ..formulas.expansion import is_finite
-from ..formulas.integrals import by_rules
-from ..formulas.terms import joined, real_form, terms
 from ..symbols import Values
-from .conditions import Conditions
+from .membership import Membership
 
-EFFORT = 1_500_000
 _u, _w = sp.Dummy("u", positive=True), sp.Dummy("w", positive=True)
 
 
-def integral(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr, conditions: Conditions) -> sp.Expr:
+def integral(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr, conditions: Membership) -> sp.Expr:
     """The integral of g, which is real and analytic on (a, b), and integrable where the conditions hold."""
     if (exact := by_rules(g, v, a, b)) is not None:
         return real_form(exact)
@@ -49,7 +48,7 @@ def closed(value: sp.Expr, checks: list[tuple[Values, mpmath.mpf]]) -> sp.Expr |
         value = value.args[0][0]  # SymPy's condition is that of convergence, which is known
     if value.has(sp.Integral, sp.Sum, sp.meijerg, sp.Float, sp.RootSum, sp.exp_polar) or not is_finite(value):
         return None
-    value = min(value, attempt(lambda: sp.simplify(value), EFFORT // 3) or value, key=sp.count_ops)
+    value = simplified(value, EFFORT // 3)
     try:
         with ctx.workprec(256):
             found = [(complex(ball(value, at)), float(number)) for at, number in checks]
@@ -85,7 +84,7 @@ def _candidates(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr) -> Iterator[Ca
         root = sp.factor(g / v).subs(base, _w**2).subs(v, sp.sqrt(_w**2 - shift)) * _w
         yield lambda: _rational(root, _w, sp.sqrt(shift), sp.oo)
     if b is sp.oo:
-        parts = [joined({key: c}) for key, c in terms(g, v).items()]
+        parts = [summed({key: c}) for key, c in terms(g, v).items()]
         yield lambda: sp.integrate(sp.factor(g), (v, a, b), meijerg=True)
         yield lambda: sp.Add(*(sp.integrate(part, (v, a, b), meijerg=True) for part in parts))
     yield lambda: sp.Add(*(sp.integrate(part, (v, a, b)) for part in sp.Add.make_args(sp.expand(g))))

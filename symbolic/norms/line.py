@@ -8,18 +8,18 @@ import sympy as sp
 from flint import ctx
 
 from ..balls import ball, is_zero
+from ..calculus.limits import limit, step
+from ..calculus.pieces import KINKS, branch, in_order, inside, number, switches, zeros
+from ..calculus.signs import steady_sign
+from ..calculus.terms import real_form, summed, terms
 from ..domains import Circle
 from ..errors import GreenkernError, UnsupportedError
-from ..formulas.expansion import limit, step
-from ..formulas.pieces import KINKS, branch, in_order, inside, number, steady_sign, switches, trials, zeros
-from ..formulas.terms import joined, real_form, terms
 from ..functionals import Functional
 from ..kernel import Kernel
-from ..symbols import Values, x
-from .conditions import Conditions, Outside
+from ..symbols import Values, trials, x
 from .convergence import require_integrable, require_tempered
 from .integrals import integral
-from .written import span
+from .membership import Membership, Outside
 
 _ANALYTIC = """exp sin cos sinh cosh tanh sech atan asinh erf erfc erfi sinc Si Shi airyai airybi airyaiprime
     airybiprime""".split()
@@ -88,7 +88,7 @@ class Pieces:
             raise Outside
         return value
 
-    def require_smooth(self, m: int, conditions: Conditions, periodic: bool = False) -> None:
+    def require_smooth(self, m: int, conditions: Membership, periodic: bool = False) -> None:
         """The derivatives below the m-th must not jump, or the m-th would hold a delta."""
         seams = [(i, end, i + 1, end) for i, end in enumerate(self.ends[1:-1])]
         for i, left, j, right in seams + [(-1, self.ends[-1], 0, self.ends[0])] * periodic:
@@ -111,7 +111,7 @@ class Pieces:
             found += [] if is_zero(g.subs(self.v, inside(a, b, sp.Dummy() / 100))) else [(g, self.v, a, b)]
         return found
 
-    def require_finite(self, make: Callable[[sp.Expr], sp.Expr], conditions: Conditions) -> None:
+    def require_finite(self, make: Callable[[sp.Expr], sp.Expr], conditions: Membership) -> None:
         """Record what makes the integral of make(formula) >= 0 finite. One divergent piece settles it."""
         undecided = None
         for integrand in self._integrands(make):
@@ -122,29 +122,29 @@ class Pieces:
         if undecided:
             raise undecided
 
-    def integral(self, make: Callable[[sp.Expr], sp.Expr], conditions: Conditions) -> sp.Expr:
+    def integral(self, make: Callable[[sp.Expr], sp.Expr], conditions: Membership) -> sp.Expr:
         """The integral of make(formula), which is known to converge."""
         return sp.Add(*(integral(*integrand, conditions) for integrand in self._integrands(make)))
 
-    def apply(self, functional: Functional, conditions: Conditions) -> sp.Expr:
+    def apply(self, functional: Functional, conditions: Membership) -> sp.Expr:
         points = sp.Add(*(c * self.value(order, at) for c, order, at in functional.points))
         return points + self.integral(lambda g: functional.density * g, conditions)
 
 
-def positive_integral(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr, conditions: Conditions) -> sp.Expr:
+def positive_integral(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr, conditions: Membership) -> sp.Expr:
     """The integral of g >= 0; Outside if it diverges."""
     pieces = Pieces.of(g, v, a, b)
     pieces.require_finite(lambda piece: piece, conditions)
     return pieces.integral(lambda piece: piece, conditions)
 
 
-def differential_norm(kernel: Kernel, function: sp.Expr, conditions: Conditions) -> sp.Expr:
+def differential_norm(kernel: Kernel, function: sp.Expr, conditions: Membership) -> sp.Expr:
     """The penalty of a function, for a differential operator in one dimension."""
     penalty = kernel.penalty
-    a, b = span(penalty.domain)
+    a, b = penalty.domain.span
     signs = [-1 if q.weight.is_negative else 1 for q in penalty.terms]
     weights = [c for q in penalty.terms for c in (q.weight, *q.of.coefficients)]
-    densities = [c.density for c in (*penalty.where, *(q.of for q in penalty.plus))]
+    densities = [c.density for c in penalty.functionals]
     resonant = (
         -1 in signs
         and (a.is_infinite or b.is_infinite)
@@ -155,9 +155,9 @@ def differential_norm(kernel: Kernel, function: sp.Expr, conditions: Conditions)
         kept = {
             k: c
             for k, c in terms(function, x).items()
-            if k[0].has(*KINKS) or not (k[1] / sp.I).is_real or not is_zero(penalty.L(joined({k: c})))
+            if k[0].has(*KINKS) or not (k[1] / sp.I).is_real or not is_zero(penalty.L(summed({k: c})))
         }
-        function = real_form(joined(kept))
+        function = real_form(summed(kept))
     pieces = Pieces.of(
         function, x, a, b, sp.Add(*(sp.Dummy(positive=True) * c for c in weights + densities if c.has(x)), 1)
     )

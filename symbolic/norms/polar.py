@@ -7,22 +7,11 @@ from math import factorial
 
 import sympy as sp
 
-from ..formulas.terms import joined, terms
+from ..calculus.monomials import area, mean_power
+from ..calculus.terms import summed, terms
 from ..symbols import coordinates, r
 
 radius = sp.Dummy("r", positive=True)
-
-
-def area(d: int) -> sp.Expr:
-    """The area of the unit sphere in R^d."""
-    return 2 * sp.pi ** sp.Rational(d, 2) / sp.gamma(sp.Rational(d, 2))
-
-
-def mean_power(powers: tuple[int, ...], d: int) -> sp.Expr:
-    """The mean of a monomial over the unit sphere in R^d."""
-    if any(n % 2 for n in powers):
-        return sp.S.Zero
-    return sp.Mul(*(sp.rf(sp.S.Half, n // 2) for n in powers)) / sp.rf(sp.Rational(d, 2), sum(powers) // 2)
 
 
 @dataclass(frozen=True)
@@ -87,7 +76,7 @@ class Polar:
     def laplacian(self, expr: sp.Expr) -> sp.Expr:
         outward = expr.diff(radius)
         mixed = sp.Add(*(expr.diff(c, 2) + 2 * c / radius * outward.diff(c) for c in self.used(expr)))
-        return joined(
+        return summed(
             terms(mixed + outward.diff(radius) + (self.d - 1) / radius * outward, radius, *self.used(expr))
         )
 
@@ -115,4 +104,4 @@ class Polar:
         for (monomial, _), c in terms(expr, *xs).items() if xs else [((sp.S.One, 0), expr)]:
             powers = tuple(int(sp.degree(monomial, v)) for v in xs)
             total += c * mean_power(powers, self.d) * radius ** sum(powers)
-        return joined(terms(area(self.d) * radius ** (self.d - 1) * total, radius))
+        return summed(terms(area(self.d) * radius ** (self.d - 1) * total, radius))

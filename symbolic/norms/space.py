@@ -6,23 +6,24 @@ from itertools import pairwise
 import sympy as sp
 
 from ..balls import is_zero
+from ..calculus.integrals import by_rules
+from ..calculus.monomials import multi_indices
+from ..calculus.signs import steady_sign
+from ..calculus.terms import real_form, summed, terms
 from ..effort import attempt
 from ..errors import UnsupportedError
-from ..formulas.integrals import by_rules
-from ..formulas.pieces import steady_sign
-from ..formulas.terms import joined, real_form, terms
 from ..formulas.transforms import spectrum
 from ..kernel import Kernel
 from ..symbols import coordinates, r, s
-from .conditions import Conditions, Outside
 from .convergence import require_integrable
 from .integrals import integral
 from .line import Pieces, positive_integral, singular
+from .membership import Membership, Outside
 from .polar import Polar, radius
-from .written import multi_indices, powers
+from .written import powers
 
 
-def space_norm(kernel: Kernel, function: sp.Expr, conditions: Conditions) -> sp.Expr:
+def space_norm(kernel: Kernel, function: sp.Expr, conditions: Membership) -> sp.Expr:
     penalty, d = kernel.penalty, kernel.domain.dimension
     function = _without_polynomial(kernel, function)
     if function == 0:
@@ -36,11 +37,11 @@ def space_norm(kernel: Kernel, function: sp.Expr, conditions: Conditions) -> sp.
         limits = {j: attempt(lambda j=j: sp.limit(penalty.symbol / s**j, s, sp.oo)) for j in (0, 1, 2, 4)}
         below = [j for j, limit in limits.items() if limit is not None and limit.is_extended_positive]
         for j in sorted({*below[:1], *below[-1:]}):
-            _energy(function, d, [(j, sp.S.Zero)], Conditions())
+            _energy(function, d, [(j, sp.S.Zero)], Membership())
     raise UnsupportedError("the Fourier transform of the function is not known here, so neither is its norm")
 
 
-def _parseval(symbol: sp.Expr, square: sp.Expr, d: int, conditions: Conditions) -> sp.Expr:
+def _parseval(symbol: sp.Expr, square: sp.Expr, d: int, conditions: Membership) -> sp.Expr:
     """The integral of symbol(|k|^2) times the squared transform."""
     polar, xs = Polar(d), coordinates(d)
     if d == 1:
@@ -53,7 +54,7 @@ def _parseval(symbol: sp.Expr, square: sp.Expr, d: int, conditions: Conditions) 
     return positive_integral(symbol.subs(s, radius**2) * density, radius, sp.S.Zero, sp.oo, conditions)
 
 
-def _iterated(g: sp.Expr, d: int, conditions: Conditions) -> sp.Expr:
+def _iterated(g: sp.Expr, d: int, conditions: Membership) -> sp.Expr:
     """The integral of an analytic g >= 0 over R^d, one coordinate at a time."""
     for v in coordinates(d):
         if singular(g, v):
@@ -82,8 +83,8 @@ def _without_polynomial(kernel: Kernel, function: sp.Expr) -> sp.Expr:
     waves = {
         (g, h): c for (g, h), c in terms(function, *xs).items() if g.is_polynomial(*xs) and _is_wave(h, xs)
     }
-    rest = joined({key: c for key, c in terms(function, *xs).items() if key not in waves})
-    if any(not free(joined({key: c})) for key, c in waves.items()) and (rest == 0 or _decays(rest, len(xs))):
+    rest = summed({key: c for key, c in terms(function, *xs).items() if key not in waves})
+    if any(not free(summed({key: c})) for key, c in waves.items()) and (rest == 0 or _decays(rest, len(xs))):
         raise Outside
     return function
 
@@ -102,7 +103,7 @@ def _decays(function: sp.Expr, d: int) -> bool:
     return _squared_transform(function, d) is not None
 
 
-def _energy(function: sp.Expr, d: int, orders: list[tuple[int, sp.Expr]], conditions: Conditions) -> sp.Expr:
+def _energy(function: sp.Expr, d: int, orders: list[tuple[int, sp.Expr]], conditions: Membership) -> sp.Expr:
     """The sum of c_j times the integral of |Grad^j f|^2. Each of these must be finite."""
     polar, xs = Polar(d), coordinates(d)
     if d > 1 and (parts := polar.read(function)) is not None:
@@ -138,7 +139,7 @@ def _radial_pieces(parts: dict[sp.Expr, sp.Expr]) -> Pieces:
 
 
 def _separated(
-    lines: list[Pieces], products: list[tuple[sp.Expr, tuple[int, ...]]], conditions: Conditions
+    lines: list[Pieces], products: list[tuple[sp.Expr, tuple[int, ...]]], conditions: Membership
 ) -> sp.Expr:
     """The sum of c times the product over the coordinates of the integrals of a squared derivative."""
     kept = [
@@ -161,7 +162,7 @@ def _squared_transform(function: sp.Expr, d: int) -> sp.Expr | None:
     transform = _polar_transform(function, Polar(d))
     if transform is None and (transform := _iterated_transform(function, d)) is None:
         return None
-    return joined(terms(transform * transform.subs(sp.I, -sp.I), radius, *coordinates(d)))
+    return summed(terms(transform * transform.subs(sp.I, -sp.I), radius, *coordinates(d)))
 
 
 def _polar_transform(function: sp.Expr, polar: Polar) -> sp.Expr | None:

@@ -4,14 +4,13 @@ from itertools import product
 
 import sympy as sp
 
+from ..calculus.matrices import reduced
 from ..errors import UnsupportedError
 from ..functionals import Functional
 from ..kernel import Kernel
-from ..ode.conditions import reduced
 from ..penalty import Penalty
 from ..symbols import coordinates, f, r, x
 from .finite_rank import require_independent
-from .written import span
 
 
 def tensor_written(penalties: list[Penalty]) -> sp.Expr:
@@ -26,7 +25,7 @@ def tensor_written(penalties: list[Penalty]) -> sp.Expr:
         for q, v, penalty in sorted(
             zip(squares, xs, penalties, strict=True), key=lambda item: isinstance(item[0].of, Functional)
         ):
-            weight, ends = weight * q.weight.subs(x, v), (v, *span(penalty.domain))
+            weight, ends = weight * q.weight.subs(x, v), (v, *penalty.domain.span)
             if isinstance(q.of, Functional):
                 mean = sp.Integral(q.of.density.subs(x, v) * value, ends) if q.of.density != 0 else 0
                 value = sp.Add(mean, *(c * value.diff(v, n).subs(v, at) for c, n, at in q.of.points))

@@ -1,14 +1,13 @@
 """The squared norm, written out in f."""
 
 import re
-from collections.abc import Iterator
-from itertools import combinations_with_replacement
-from math import comb, factorial, prod
+from math import comb
 from typing import Any
 
 import sympy as sp
 from sympy.printing.precedence import PRECEDENCE
 
+from ..calculus.monomials import multi_indices
 from ..domains import Circle, Domain, Interval, Space, Sphere
 from ..functionals import Functional
 from ..penalty import Penalty
@@ -53,7 +52,7 @@ class GradLaplacianSquared(Notation):
     text, tex = "|Grad Laplacian^{0} f|^2", r"|\nabla \Delta^{%s} f|^2"
 
 
-class Transform(Notation):
+class FourierModulus(Notation):
     """|f^(k)|: of the integral of f exp(-i k.x) on R^d, or of a coefficient in an orthonormal basis."""
 
     text, tex = "|fhat({0})|", r"|\hat f(%s)|"
@@ -81,18 +80,6 @@ class Length(Notation):
     text, tex = "|{0}|", r"|%s|"
 
 
-def span(domain: Domain) -> tuple[sp.Expr, sp.Expr]:
-    """The limits of integration in one dimension."""
-    return (sp.S.Zero, domain.period) if isinstance(domain, Circle) else (domain.sizes[0], domain.sizes[1])
-
-
-def multi_indices(d: int, order: int) -> Iterator[tuple[int, tuple[int, ...]]]:
-    """Each derivative of that order in d variables, with the number of times it occurs in Grad^order."""
-    for chosen in combinations_with_replacement(range(d), order):
-        index = tuple(chosen.count(i) for i in range(d))
-        yield factorial(order) // prod(map(factorial, index)), index
-
-
 def powers(symbol: sp.Expr) -> list[tuple[int, sp.Expr]]:
     """The (j, c_j) of a symbol that is the sum of c_j s^j, highest first."""
     return [(j, sp.factor(c)) for (j,), c in sp.Poly(symbol, s).terms()]
@@ -114,7 +101,7 @@ def _integral(integrand: sp.Expr, domain: Domain) -> sp.Expr:
     if isinstance(domain, Sphere):
         return OverSphere(integrand)
     if not isinstance(domain, Space):
-        return sp.Integral(integrand, (x, *span(domain)))
+        return sp.Integral(integrand, (x, *domain.span))
     if domain.d > 3 or integrand.has(Notation):
         return OverSpace(domain.d, integrand, x)
     return sp.Integral(integrand, *((c, -sp.oo, sp.oo) for c in domain.coordinates))
@@ -158,7 +145,7 @@ def _spectral(penalty: Penalty) -> sp.Expr:
         return sp.Sum(symbol.subs(s, n * (n + 1)) * sp.Sum(Harmonic(n, m) ** 2, (m, -n, n)), (n, 0, sp.oo))
     if isinstance(domain, Circle):
         return sp.Sum(
-            symbol.subs(s, (2 * sp.pi * n / domain.period) ** 2) * Transform(n) ** 2, (n, -sp.oo, sp.oo)
+            symbol.subs(s, (2 * sp.pi * n / domain.period) ** 2) * FourierModulus(n) ** 2, (n, -sp.oo, sp.oo)
         )
     d, rate = domain.dimension, sp.cancel(symbol.diff(s) / symbol)
     if not rate.has(s):
@@ -169,8 +156,10 @@ def _spectral(penalty: Penalty) -> sp.Expr:
     constant, shape = symbol.as_independent(s, as_Add=False)
     if d == 1:
         return (
-            constant / (2 * sp.pi) * sp.Integral(shape.subs(s, k**2) * Transform(k) ** 2, (k, -sp.oo, sp.oo))
+            constant
+            / (2 * sp.pi)
+            * sp.Integral(shape.subs(s, k**2) * FourierModulus(k) ** 2, (k, -sp.oo, sp.oo))
         )
     size = sp.Dummy(positive=True)
-    integrand = shape.subs(s, size**2).subs(size, Length(k)) * Transform(k) ** 2
+    integrand = shape.subs(s, size**2).subs(size, Length(k)) * FourierModulus(k) ** 2
     return constant / (2 * sp.pi) ** d * OverSpace(d, integrand, k)

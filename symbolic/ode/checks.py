@@ -17,7 +17,7 @@ from .conditions import Conditions, Element
 from .forms import Green
 from .fractions import vanishes
 from .space import Lift, bracket, derivative, jets, lifted, states, zeros
-from .system import balls, solve_balls
+from .system import as_balls, solve_balls
 
 BITS = 128
 
@@ -49,7 +49,7 @@ class Trial:
         self.functions, self.C = form.functions(lift), form.coefficients(lift)
         self.centres = probes(self.conditions, max(len(null_space), len(form.breaks)) + 1)
         T = np.vstack([jets(lift, null_space, at, 1) for at, _ in self.centres]).T
-        self.beta = balls(np.ones(len(self.centres), dtype=object))
+        self.beta = as_balls(np.ones(len(self.centres), dtype=object))
         if null_space:  # the last centres are spare: a null function cannot vanish on a whole cell
             p = len(null_space)
             self.beta[:p] = -solve_balls(T[:, :p], T[:, p:].sum(axis=1)[:, None])[:, 0]

@@ -14,6 +14,7 @@ from flint import acb, ctx
 from sympy.core.symbol import Str
 
 from ..balls import Atom, evaluator
+from ..effort import shortest
 from ..errors import UnsupportedError
 from ..roots import Root
 from ..symbols import r, x, y
@@ -21,9 +22,9 @@ from .checks import agrees
 from .exponentials import ConstantSpace, Exponentials
 from .forms import Stationary
 from .fractions import Field, TooLong, field_for
-from .shortening import shortened, shortest
+from .shortening import shortened
 from .space import Lift, derivative, unchanged
-from .system import System, balls
+from .system import System, as_balls
 
 ORDERED = {x: sp.Min(x, y), y: sp.Max(x, y)}
 LONGEST = 600  # operations; past this, the linear system says it better
@@ -226,7 +227,7 @@ def corrected_form(form: Any) -> Closed:
 def _implicit(system: System, E: Closed, psi: list[sp.Expr]) -> Iterator[Closed]:
     pivots = system.layout.pivots
     with ctx.workprec(system.generic[1]):
-        M = balls(system.in_balls(system.conditions.values)[0][np.ix_(pivots, pivots)])
+        M = as_balls(system.in_balls(system.conditions.values)[0][np.ix_(pivots, pivots)])
     u = [psi[i] for i in pivots]
     v = _in_y(u)
     rows = (

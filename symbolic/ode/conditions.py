@@ -10,7 +10,7 @@ L u that is a multiple of the weight. B(u, v) = 0 for every v that obeys the con
 when Z'(F + S e) = 0, where the columns of Z span the null space of C.
 """
 
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -18,6 +18,9 @@ from typing import NamedTuple
 import sympy as sp
 
 from ..balls import is_zero, sign
+from ..calculus.limits import is_finite
+from ..calculus.matrices import null_rows, reduced
+from ..calculus.terms import by_shape
 from ..domains import Circle
 from ..errors import NoKernelError
 from ..functionals import Functional
@@ -37,10 +40,11 @@ class Element(NamedTuple):
     at: sp.Expr
 
 
-def span(penalty: Penalty) -> tuple[sp.Expr, sp.Expr]:
-    """The ends of the domain; a circle is cut open at 0."""
-    domain = penalty.domain
-    return (sp.S.Zero, domain.period) if isinstance(domain, Circle) else (domain.sizes[0], domain.sizes[1])
+def functional_of(weights: Iterable[sp.Expr], elements: Sequence[Element]) -> Functional:
+    """A combination of elements."""
+    terms = list(zip(weights, elements, strict=True))
+    points = [(c, e.order, e.at) for c, e in terms if e.order is not None]
+    return Functional.collected(points, sp.Add(*(c * e.at for c, e in terms if e.order is None)))
 
 
 def quasi_derivatives(penalty: Penalty) -> list[list[sp.Expr]]:
@@ -64,38 +68,12 @@ def is_ordinary(penalty: Penalty, end: sp.Expr) -> bool:
     if end.is_infinite:
         return False
     values = [c.subs(x, end) for c in penalty.L.coefficients]
-    return not any(v.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.AccumBounds) for v in values) and not is_zero(
-        values[-1]
-    )
-
-
-def reduced(matrix: sp.Matrix) -> tuple[sp.Matrix, tuple[int, ...]]:
-    """The nonzero rows of the reduced echelon form, and its pivots."""
-    if not matrix.rows or not matrix.cols:
-        return sp.zeros(0, matrix.cols), ()
-    echelon, pivots = matrix.rref(iszerofunc=is_zero)
-    return echelon[: len(pivots), :].applyfunc(sp.cancel), pivots
-
-
-def null_rows(matrix: sp.Matrix) -> sp.Matrix:
-    """Rows that span the null space."""
-    echelon, pivots = reduced(matrix)
-    free = [j for j in range(matrix.cols) if j not in pivots]
-    rows = sp.zeros(len(free), matrix.cols)
-    for i, j in enumerate(free):
-        rows[i, j] = 1
-        for k, pivot in enumerate(pivots):
-            rows[i, pivot] = -echelon[k, j]
-    return rows
+    return all(map(is_finite, values)) and not is_zero(values[-1])
 
 
 def weights_of(density: sp.Expr) -> dict[sp.Expr, sp.Expr]:
     """A weight as a combination of simple ones."""
-    found: dict[sp.Expr, sp.Expr] = {}
-    for term in sp.Add.make_args(expanded(density)) if density != 0 else ():
-        c, w = term.as_independent(x, as_Add=False)
-        found[w] = found.get(w, sp.S.Zero) + c
-    return found
+    return by_shape(expanded(density), x)
 
 
 def _increasing(points: Sequence[sp.Expr], values: Values) -> bool:
@@ -107,8 +85,8 @@ class Conditions:
 
     def __init__(self, penalty: Penalty) -> None:
         self.penalty, self.m = penalty, penalty.order
-        self.a, self.b = span(penalty)
-        self.functionals = (*penalty.where, *(q.of for q in penalty.plus))
+        self.a, self.b = penalty.domain.span
+        self.functionals = penalty.functionals
         marked = [self.a, self.b]
         self.same: dict[sp.Expr, sp.Expr] = {}
         for _, _, at in (term for functional in self.functionals for term in functional.points):
@@ -193,23 +171,18 @@ class Algebra:
             row[self.elements.index(Element(None, w))] += c
         return row
 
-    def functional(self, row: Sequence[sp.Expr]) -> Functional:
-        terms = list(zip(row, self.elements, strict=True))
-        points = [(sp.factor(c), e.order, e.at) for c, e in terms if e.order is not None]
-        return Functional.collected(points, sp.Add(*(c * e.at for c, e in terms if e.order is None)))
-
 
 def natural_conditions(penalty: Penalty) -> tuple[Functional, ...]:
     """The rows of Z'(F + S e) that involve forces at the ends only, with leading coefficient 1."""
     if isinstance(penalty.domain, Circle):
         return ()
     conditions = Conditions(penalty)
-    ordinary = [end for end in span(penalty) if is_ordinary(penalty, end)]
-    marked = [end for end in span(penalty) if end in conditions.same.values() and end not in ordinary]
+    ordinary = [end for end in penalty.domain.span if is_ordinary(penalty, end)]
+    marked = [end for end in penalty.domain.span if end in conditions.same.values() and end not in ordinary]
     algebra, found = Algebra(conditions, ordinary + marked), []
     size = conditions.m * len(ordinary)
     for weights in null_rows(algebra.C[:, :size]).tolist():
-        plus = algebra.functional(list(sp.Matrix([weights]) * algebra.S[:size, :]))
+        plus = functional_of(sp.Matrix([weights]) * algebra.S[:size, :], algebra.elements)
         forces = [
             (weight * c.subs(x, e.at) * (-1 if e.at == conditions.a else 1), j, e.at)
             for weight, e in zip(weights, algebra.boundary[:size], strict=True)

@@ -14,7 +14,7 @@ from ..symbols import x, z
 from ..text.numbers import expanded
 from .conditions import Conditions
 from .modes import Mode, modes
-from .space import Lift, Space, derivative, zeros
+from .space import Lift, SolutionSpace, derivative, zeros
 
 
 class Exponentials:
@@ -127,7 +127,7 @@ def root_of(lift: Lift, mode: Mode, turn: int) -> Any:
     return lift(mode.alpha) + (turn * lift(sp.I) * lift(mode.beta) if mode.beta != 0 else 0)
 
 
-class ConstantSpace(Space):
+class ConstantSpace(SolutionSpace):
     def __init__(self, conditions: Conditions) -> None:
         penalty, self.a, self.b = conditions.penalty, conditions.a, conditions.b
         self.L = penalty.L.coefficients

@@ -11,6 +11,7 @@ import sympy as sp
 from flint import acb, acb_mat, arb, ctx
 
 from ..balls import ball, evaluator, is_zero
+from ..calculus.limits import is_finite
 from ..domains import Circle
 from ..errors import GreenkernError
 from ..form import Point
@@ -21,12 +22,12 @@ from ..symbols import r, x, y
 from .conditions import Conditions
 from .exponentials import ConstantSpace, Exponentials, principal_part, root_of
 from .modes import Mode
-from .space import Lift, Space
-from .system import System, balls, solve_balls
+from .space import Lift, SolutionSpace
+from .system import System, as_balls, solve_balls
 
 
 class Green(Semiseparable):
-    def __init__(self, conditions: Conditions, space: Space) -> None:
+    def __init__(self, conditions: Conditions, space: SolutionSpace) -> None:
         self.conditions, self.space, self.penalty = conditions, space, conditions.penalty
         self.domain, self.breaks = self.penalty.domain, conditions.breaks
         self._known: dict[tuple[str, int], Any] = {}
@@ -72,7 +73,7 @@ class Green(Semiseparable):
         return self._once("matrix", lambda lift: acb_mat(self.coefficients(lift).tolist()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return form_of, (self.penalty,)
+        return _derived_form, (self.penalty,)
 
 
 def in_x_and_y(expr: sp.Expr) -> sp.Expr:
@@ -82,7 +83,7 @@ def in_x_and_y(expr: sp.Expr) -> sp.Expr:
     return expr.xreplace({r: sp.Abs(x - y)})
 
 
-def form_of(penalty: Penalty) -> Any:
+def _derived_form(penalty: Penalty) -> Any:
     from ..green import derive
 
     return derive(penalty).form
@@ -104,7 +105,7 @@ class Corrected(Green):
     def coefficients(self, lift: Lift) -> np.ndarray:
         C, n = self.system.solved(lift, solve_balls)[0], self.system.n
         C[:n, :n] += self.space.coupling(lift)
-        return balls(C)
+        return as_balls(C)
 
     @property
     def expr(self) -> sp.Expr:
@@ -116,13 +117,13 @@ class Corrected(Green):
     def value(self, p: Point, q: Point) -> sp.Expr:
         u, v = (self.domain.reduced(c[0]) if isinstance(self.domain, Circle) else c[0] for c in (p, q))
         value = substituted(self.closed.expr, {x: u, y: v, r: abs(u - v)})
-        if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo) and {u, v} & {*self.space.limits}:
+        if not is_finite(value) and {u, v} & {*self.space.limits}:
             from .closed import value_at_limits
 
             value = value_at_limits(
                 self.system, *((u, v) if u == self.conditions.a or v == self.conditions.b else (v, u))
             )
-        if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+        if not is_finite(value):
             raise GreenkernError(
                 f"the kernel's formula is singular at ({u}, {v}), an end where L is singular"
             )
@@ -202,7 +203,7 @@ class Stationary(Green):
         return lambda lift, point, count, _: self.waves.jets(lift, point, count)
 
     def coefficients(self, lift: Lift) -> np.ndarray:
-        return balls(self.waves.translation(self.series(lift)))
+        return as_balls(self.waves.translation(self.series(lift)))
 
     @property
     def isotropic(self) -> bool:

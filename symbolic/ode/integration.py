@@ -6,15 +6,13 @@ from typing import Any
 import sympy as sp
 
 from ..balls import is_zero, sign
-from ..effort import attempt
+from ..effort import EFFORT, attempt
 from ..errors import UnsupportedError
 from ..operators import Operator
 from ..roots import roots
 from ..symbols import Values, x, z
 from .modes import real_parts
 from .special import Pair, normal_solutions
-
-EFFORT = 1_500_000  # Python calls for one integral: under a second
 
 
 class Integrator:

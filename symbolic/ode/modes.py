@@ -22,10 +22,6 @@ class Mode(NamedTuple):
     def root(self) -> sp.Expr:
         return self.alpha + sp.I * self.beta
 
-    @property
-    def size(self) -> int:
-        return self.multiplicity * (1 if self.beta == 0 else 2)
-
 
 def modes(polynomial: sp.Expr, signed: bool) -> list[Mode]:
     """The modes of an even polynomial in z. Only if `signed` is `side` right for all parameter values."""

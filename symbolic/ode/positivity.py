@@ -16,7 +16,7 @@ from .checks import probes
 from .exponentials import ConstantSpace
 from .forms import Green
 from .space import jets
-from .system import balls, eliminate
+from .system import as_balls, eliminate
 
 MAX_NODES = 60
 
@@ -72,12 +72,12 @@ def is_positive_form(form: Green, null_space: Sequence[sp.Expr], values: Values)
         K = np.where(node[:, None] <= node, K, K.T)
         if null_space:
             echelon, rows, pivots = eliminate(
-                balls(np.vstack([jets(lift, null_space, at, m) for at, _ in nodes]).T)
+                as_balls(np.vstack([jets(lift, null_space, at, m) for at, _ in nodes]).T)
             )
             rest = [j for j in range(len(K)) if j not in pivots]
             K = K[rest] - echelon[np.ix_(rows, rest)].T @ K[pivots]
             K = K[:, rest] - K[:, pivots] @ echelon[np.ix_(rows, rest)]
-        positive = _is_semidefinite(balls(K))
+        positive = _is_semidefinite(as_balls(K))
     if positive and wanted > MAX_NODES // m + 1:
         raise UnsupportedError("the solutions of L u = 0 oscillate too fast to decide whether L is positive")
     return positive

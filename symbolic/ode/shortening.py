@@ -1,7 +1,6 @@
 """A rational function of exponentials, written as a textbook would: real, factored, in sinh and cosh."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import lru_cache, reduce
 from operator import mul
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 from flint import fmpq_mpoly
 
+from ..effort import shortest
 from .fractions import Field, Fraction, TooLong
 
 MAX_DEGREE = 200  # past it factoring can take minutes, and the factors are longer than their product
@@ -24,11 +24,6 @@ class Written(NamedTuple):
     expr: sp.Expr
     shift: Exponents
     turns: int
-
-
-def shortest(candidates: Iterable[sp.Expr | None]) -> Any:
-    """The candidate with the fewest operations; the first of equals."""
-    return min((c for c in candidates if c is not None), key=sp.count_ops, default=None)
 
 
 def shortened(value: Fraction) -> Any:

@@ -23,8 +23,8 @@ from .exponentials import ConstantSpace
 from .forms import Corrected, Green, Stationary
 from .notes import notes
 from .positivity import require_positive
-from .space import Space, derivative, jets
-from .system import System, balls, eliminate
+from .space import SolutionSpace, derivative, jets
+from .system import System, as_balls, eliminate
 
 SWAMPING = 30  # a representative this much larger than another is passed over
 
@@ -61,7 +61,7 @@ def solve(penalty: Penalty) -> Solution:
     return Solution(form, null_space, check, steps, notes(form, null_space, conditional))
 
 
-def prepared(penalty: Penalty) -> tuple[Conditions, Space]:
+def prepared(penalty: Penalty) -> tuple[Conditions, SolutionSpace]:
     conditions = Conditions(penalty)
     inside = probes(conditions, 1)[0][0]
     lead = (-1) ** penalty.order * penalty.L.coefficients[-1].xreplace({x: inside})
@@ -88,7 +88,7 @@ def _require_unpenalised(conditions: Conditions, null_space: Sequence[sp.Expr]) 
 
 def _is_stationary(conditions: Conditions) -> bool:
     if isinstance(conditions.penalty.domain, Circle):
-        return not any(c.points or c.density.has(x) for c in conditions.functionals)
+        return conditions.penalty.is_diagonal
     return conditions.a.is_infinite and conditions.b.is_infinite and not conditions.functionals
 
 
@@ -101,7 +101,7 @@ def _representative(form: Corrected, null_space: Sequence[sp.Expr]) -> Corrected
         if end in form.space.limits:
             continue
         with ctx.workprec(ZERO_BITS):
-            orders = eliminate(balls(jets(evaluator(), null_space, end, conditions.m).T))[2]
+            orders = eliminate(as_balls(jets(evaluator(), null_space, end, conditions.m).T))[2]
         if len(orders) == len(null_space):
             pins = tuple(Functional(((sp.S.One, k, end),)) for k in orders)
             pinned = replace(penalty, where=penalty.where + pins, given=None)

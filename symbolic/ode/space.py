@@ -59,7 +59,7 @@ def bracket(u: np.ndarray, v: np.ndarray) -> np.ndarray:
     return u[m:].T @ v[:m] - u[:m].T @ v[m:]
 
 
-class Space(ABC):
+class SolutionSpace(ABC):
     """A basis phi of the solutions of L u = 0, and W: L E = delta for E = phi(x)' W phi(y), x <= y."""
 
     functions: tuple[sp.Expr, ...]

@@ -7,6 +7,7 @@ import sympy as sp
 from flint import acb
 
 from ..balls import Atom
+from ..calculus.terms import by_shape
 from ..symbols import x
 
 
@@ -44,7 +45,7 @@ def normal_solutions(I: sp.Expr, distances: list[sp.Expr]) -> Pair | None:
     v = sp.Dummy(positive=True)
     for distance in distances:
         slope = distance.diff(x)
-        powers = _by_shape(sp.factor(I.subs(x, (v - distance.subs(x, 0)) / slope)), v)
+        powers = by_shape(sp.expand(sp.factor(I.subs(x, (v - distance.subs(x, 0)) / slope))), v)
         centrifugal = powers.pop(v**-2, sp.S.Zero)
         if len(powers) == 1:
             ((shape, A),) = powers.items()
@@ -56,7 +57,7 @@ def normal_solutions(I: sp.Expr, distances: list[sp.Expr]) -> Pair | None:
                     A, sp.sqrt(sp.factor(centrifugal + sp.S(1) / 4)) / abs(k), distance**k / abs(k)
                 )
                 return Pair(root * pair.first, root * pair.second, pair.wronskian * k * slope)
-    shapes = _by_shape(I, x)
+    shapes = by_shape(sp.expand(I), x)
     constant = shapes.pop(sp.S.One, sp.S.Zero)
     if len(shapes) == 1:
         ((shape, A),) = shapes.items()
@@ -66,28 +67,6 @@ def normal_solutions(I: sp.Expr, distances: list[sp.Expr]) -> Pair | None:
             )
             return pair._replace(wronskian=pair.wronskian * rate / 2)
     return None
-
-
-def leading_terms(function: sp.Expr) -> sp.Expr:
-    """With each Bessel function of fractional order cut to the first terms of its series at 0."""
-    function = function.replace(sp.besselk, lambda *args: sp.besselk(*args).rewrite(sp.besseli))
-    function = function.replace(sp.bessely, lambda *args: sp.bessely(*args).rewrite(sp.besselj))
-    for bessel, unit in ((sp.besseli, 1), (sp.besselj, -1)):
-        function = function.replace(
-            bessel,
-            lambda n, z, unit=unit: sum(
-                unit**k * (z / 2) ** (n + 2 * k) / (sp.factorial(k) * sp.gamma(n + k + 1)) for k in range(3)
-            ),
-        )
-    return sp.expand(function, func=True)
-
-
-def _by_shape(function: sp.Expr, v: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
-    found: dict[sp.Expr, sp.Expr] = {}
-    for term in sp.Add.make_args(sp.expand(function)):
-        c, shape = term.as_independent(v, as_Add=False)
-        found[sp.powsimp(shape)] = found.get(sp.powsimp(shape), sp.S.Zero) + c
-    return found
 
 
 def _bessel(A: sp.Expr, order: sp.Expr, argument: sp.Expr) -> Pair:

@@ -17,7 +17,7 @@ from ..balls import MAX_BITS, ZERO_BITS, evaluator
 from ..errors import UnsupportedError
 from ..symbols import Values
 from .conditions import Conditions, Element
-from .space import Lift, Space, bracket, derivative, jets, lifted, states, zeros
+from .space import Lift, SolutionSpace, bracket, derivative, jets, lifted, states, zeros
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Layout:
 
 
 class System:
-    def __init__(self, conditions: Conditions, space: Space) -> None:
+    def __init__(self, conditions: Conditions, space: SolutionSpace) -> None:
         self.conditions, self.space = conditions, space
         self.ends = [end for end in (conditions.a, conditions.b) if end not in space.excluded]
         self.algebra = conditions.without(space.excluded)
@@ -116,7 +116,7 @@ class System:
         least = bits = ZERO_BITS + 16 * self.n + 2 * max((c.q.bit_length() for c in numbers), default=0)
         while True:
             with ctx.workprec(bits):
-                whole = balls(self.assemble(evaluator(self.conditions.values)))
+                whole = as_balls(self.assemble(evaluator(self.conditions.values)))
                 if not all(entry.is_finite() for entry in whole.flat):
                     raise UnsupportedError("a solution of L u = 0 is singular at an end or a marked point")
                 # An entry that has cancelled counts by the size of its terms.
@@ -184,7 +184,7 @@ def sparse_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return product
 
 
-balls = np.vectorize(acb, otypes=[object])
+as_balls = np.vectorize(acb, otypes=[object])
 
 
 def solve_balls(A: np.ndarray, B: np.ndarray) -> np.ndarray:

@@ -5,13 +5,14 @@ from dataclasses import replace
 import sympy as sp
 
 from ..balls import is_zero
+from ..calculus.matrices import completed_squares, reduced
 from ..domains import Circle
 from ..errors import NoKernelError
-from ..functionals import Functional, Square, completed_squares
+from ..functionals import Functional, Square
 from ..operators import D, Operator
 from ..penalty import Penalty
 from ..symbols import x
-from .conditions import is_ordinary, quasi_derivatives, reduced, span
+from .conditions import Element, functional_of, is_ordinary, quasi_derivatives
 
 
 def with_squares(penalty: Penalty) -> Penalty:
@@ -19,9 +20,11 @@ def with_squares(penalty: Penalty) -> Penalty:
     penalty = replace(penalty, terms=divergence_form(penalty.L))
     if isinstance(penalty.domain, Circle):
         return penalty
-    at_ends = [c for c in penalty.where if c.density == 0 and all(at in span(penalty) for *_, at in c.points)]
+    at_ends = [
+        c for c in penalty.where if c.density == 0 and all(at in penalty.domain.span for *_, at in c.points)
+    ]
     named = {at for c in at_ends for *_, at in c.points}
-    ends = [end for end in span(penalty) if end in named or is_ordinary(penalty, end)]
+    ends = [end for end in penalty.domain.span if end in named or is_ordinary(penalty, end)]
     if not ends:
         return penalty
     essential, boundary_terms = _boundary_form(penalty, ends, at_ends)
@@ -50,7 +53,7 @@ def _boundary_form(
 ) -> tuple[list[Functional], list[Square]]:
     m = penalty.order
     jets = [(k, end) for end in ends for k in range(2 * m)]
-    values = [(k, end) for k, end in jets if k < m]
+    values = [Element(k, end) for k, end in jets if k < m]
     if any(c.order >= 2 * m for c in conditions):
         raise NoKernelError(f"a boundary condition for L may hold derivatives up to order {2 * m - 1} only")
     given = sp.Matrix(
@@ -71,8 +74,10 @@ def _boundary_form(
 
     # In terms of values e and forces F, the conditions read B F + A e = 0.
     Q = quasi_derivatives(penalty)
-    outward = {end: -1 if end == span(penalty)[0] else 1 for end in ends}
-    forces = [[outward[end] * Q[k][j].subs(x, end) * int(at == end) for j, at in jets] for k, end in values]
+    outward = {end: -1 if end == penalty.domain.span[0] else 1 for end in ends}
+    forces = [
+        [outward[end] * Q[k][j].subs(x, end) * int(at == end) for j, at in jets] for k, end in jets if k < m
+    ]
     change = sp.Matrix([*forces, *([int(jet == value) for jet in jets] for value in values)])
     rows, pivots = reduced(given * change.inv(iszerofunc=is_zero))
     n = len(values)
@@ -83,11 +88,8 @@ def _boundary_form(
             "the boundary conditions are not self-adjoint, so the Green function is not symmetric"
         )
 
-    def functional(row: sp.Matrix, of: list[tuple[int, sp.Expr]]) -> Functional:
-        return Functional.collected((c, k, end) for c, (k, end) in zip(row, of, strict=True))
-
     # Solutions are e = B'u and F = -A'u, where u is e at the pivots; and (f, L f) = integral - F'e.
     free = [values[j] for j in pivots if j < n]
     squares = completed_squares(form[: len(free), : len(free)])
-    essential = [functional(A[i, :], values) for i in range(len(free), n)]
-    return essential, [Square(weight, functional(row, free)) for weight, row in squares]
+    essential = [functional_of(A[i, :], values) for i in range(len(free), n)]
+    return essential, [Square(weight, functional_of(row, free)) for weight, row in squares]

@@ -8,8 +8,9 @@ import numpy as np
 import sympy as sp
 
 from ..balls import ball, is_zero, sign
+from ..calculus.bessel import leading_terms
 from ..domains import Circle
-from ..effort import attempt
+from ..effort import EFFORT, attempt
 from ..errors import NoKernelError, UnsupportedError
 from ..operators import Operator
 from ..powers import substituted
@@ -17,15 +18,14 @@ from ..symbols import Values, x
 from .checks import probes
 from .conditions import SAMPLES, Conditions, is_ordinary
 from .ends import exponent, is_below, vanishing_point
-from .integration import EFFORT, Integrator, tidied
-from .space import Lift, Space, derivative, lifted
-from .special import leading_terms
+from .integration import Integrator, tidied
+from .space import Lift, SolutionSpace, derivative, lifted
 
 PIECES = (sp.Piecewise, sp.Abs, sp.sign, sp.Min, sp.Max, sp.Heaviside, sp.floor, sp.ceiling, sp.Mod)
 POLYNOMIAL = 1e4  # an exponent past this, so far out, is exponential growth
 
 
-class VariableSpace(Space):
+class VariableSpace(SolutionSpace):
     def __init__(self, conditions: Conditions) -> None:
         self.conditions, self.penalty, self.samples = (
             conditions,

@@ -10,17 +10,16 @@ __all__ = ["solve"]
 
 def solve(penalty: Penalty) -> Solution:
     """The checked kernel of a penalty that commutes with translations and rotations."""
-    # Imported here, so that the differential solver can use `positivity` without paying for these.
-    from .compact import is_diagonal, solve_compact
+    # Imported here, so that `formulas` can use `positivity` without paying for these.
+    from .compact import solve_compact
     from .radial import solve_radial
 
-    functionals = (*penalty.where, *(q.of for q in penalty.plus))
     if isinstance(penalty.domain, Circle | Sphere):
-        if is_diagonal(penalty):
+        if penalty.is_diagonal:
             return solve_compact(penalty)
-    elif not functionals:
+    elif not penalty.functionals:
         return solve_radial(penalty)
-    elif any(c.density.is_number and c.density != 0 for c in functionals):
+    elif any(c.density.is_number and c.density != 0 for c in penalty.functionals):
         raise NoKernelError(f"the integral of f over all of {penalty.domain} is not a bounded functional")
     raise UnsupportedError(
         "with this operator, the only constraint or plus term is integral(f), on a circle or the sphere; "

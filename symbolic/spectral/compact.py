@@ -29,14 +29,6 @@ def mean_terms(penalty: Penalty) -> tuple[bool, sp.Expr]:
     return bool(penalty.where), measure * sp.Add(*(q.weight * q.of.density**2 for q in penalty.plus))
 
 
-def is_diagonal(penalty: Penalty) -> bool:
-    """Whether harmonics are eigenfunctions of the whole penalty, whose only functional may be integral(f)."""
-    functionals = (*penalty.where, *(q.of for q in penalty.plus))
-    return penalty.symbol is not None and not any(
-        c.points or c.density.has(*penalty.domain.coordinates) for c in functionals
-    )
-
-
 def series_of(penalty: Penalty, zeros: tuple[sp.Rational, ...]) -> tuple[Series, list[int]]:
     """The series of a diagonal penalty whose symbol vanishes at the degrees `zeros`, and its null degrees."""
     domain, symbol = penalty.domain, penalty.symbol

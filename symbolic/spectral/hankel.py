@@ -14,6 +14,7 @@ import sympy as sp
 from flint import arb, ctx
 
 from ..balls import ball
+from ..calculus.monomials import area
 from ..symbols import r, s
 from .chain import through_square
 from .quadrature import GUARD_BITS, integrate, nodes, wanted_bits
@@ -26,7 +27,7 @@ Weight = Callable[[float, float], list[tuple[arb, arb]]]
 
 def shell(d: int) -> sp.Expr:
     """c_d: the area of the unit sphere in R^d, over (2 pi)^d."""
-    return 2 / ((4 * sp.pi) ** sp.Rational(d, 2) * sp.gamma(sp.Rational(d, 2)))
+    return area(d) / (2 * sp.pi) ** d
 
 
 def plane_wave_mean(d: int, u: sp.Expr) -> sp.Expr:

@@ -9,6 +9,7 @@ import sympy as sp
 from flint import arb
 
 from ..balls import ball
+from ..calculus.monomials import mean_power
 from ..domains import Circle, Domain
 from ..symbols import x
 from .quadrature import integrate, nodes
@@ -35,13 +36,10 @@ def orthonormal_harmonics(domain: Domain, degree: Any) -> list[sp.Expr]:
     if isinstance(domain, Circle):
         return [sp.sqrt((2 if degree else 1) / domain.period) * p for p in harmonics(domain, degree)]
 
-    def mean(powers: tuple[int, ...]) -> sp.Expr:
-        """Of a monomial over the sphere, whose powers are all even."""
-        return sp.prod(sp.factorial2(i - 1) for i in powers) / sp.factorial2(sum(powers) + 1)
-
     squares = {p: sp.Poly(p, *domain.coordinates) ** 2 for p in harmonics(domain, degree)}
     return [
-        p / sp.sqrt(4 * sp.pi * sum(c * mean(i) for i, c in square.terms())) for p, square in squares.items()
+        p / sp.sqrt(4 * sp.pi * sum(c * mean_power(i, 3) for i, c in square.terms()))
+        for p, square in squares.items()
     ]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import sympy as sp
 from flint import arb, ctx, fmpq, fmpq_poly
 
-from ..balls import ZERO_BITS, ball
+from ..balls import ZERO_BITS, ball, midpoint
 from ..domains import Circle, Domain, Sphere
 from ..errors import NoKernelError, UnsupportedError
 from ..symbols import Values, generic_values, parameters_of, s
@@ -128,18 +128,13 @@ def _landmarks(expr: sp.Expr) -> set[sp.Rational]:
     return _crossings(expr).union(*(_landmarks(e.base) for e in expr.atoms(sp.Pow)))
 
 
-def _exact(value: arb) -> sp.Rational:
-    number = value.mid().fmpq()
-    return sp.Rational(int(number.p), int(number.q))
-
-
 def _positive_roots(polynomial: sp.Expr) -> set[sp.Rational]:
     # Repeated roots are divided out exactly: rounding the coefficients would split them or hide them.
     coefficients = sp.Poly(polynomial, s, extension=True).sqf_part().all_coeffs()[::-1]
     with ctx.workprec(256):
-        exact = [c if c.is_Rational else _exact(ball(c).real) for c in coefficients]
+        exact = [c if c.is_Rational else midpoint(ball(c).real) for c in coefficients]
         found: Any = fmpq_poly([fmpq(c.p, c.q) for c in exact]).complex_roots()
-        return {_exact(root.real) for root, _ in found if root.imag.is_zero() and root.real > 0}
+        return {midpoint(root.real) for root, _ in found if root.imag.is_zero() and root.real > 0}
 
 
 def _crossings(expr: sp.Expr) -> set[sp.Rational]:
@@ -158,7 +153,7 @@ def _crossings(expr: sp.Expr) -> set[sp.Rational]:
                     u, v = ((2 * a + b) / 3).mid(), ((a + 2 * b) / 3).mid()
                     gap = abs(value(u)) - abs(value(v)) if before * after < 0 else value(u) - value(v)
                     a, b = (a, v) if gap.mid() < 0 else (u, b)
-                found.add(_exact(a))
+                found.add(midpoint(a))
                 if value(a) < 0:  # a narrow dip: make its bottom a point between two landmarks
-                    found |= {_exact(a) * (1 + sp.S(2) ** -70)}
+                    found |= {midpoint(a) * (1 + sp.S(2) ** -70)}
     return found

@@ -18,7 +18,7 @@ def _applied(functional: Functional, function: sp.Expr) -> sp.Expr:
 
 def _functionals(penalty: Penalty) -> list[Functional] | None:
     """Those of the penalty, if each is a boundary term or the mean, and the coefficients are constant."""
-    found = [*penalty.where, *(q.of for q in penalty.plus)]
+    found = penalty.functionals
     is_plain = all(
         not c.points
         and not c.density.has(x)

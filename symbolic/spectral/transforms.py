@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import sympy as sp
 
+from ..calculus.bessel import macdonald
 from ..symbols import r, s
 from .hankel import shell
 
@@ -41,18 +42,6 @@ def _is_pole(c: sp.Expr) -> bool:
 
 def _heat_constant(d: int) -> sp.Expr:
     return (4 * sp.pi) ** (-HALF * d)
-
-
-def _macdonald(order: sp.Expr, u: sp.Expr) -> sp.Expr:
-    """K_order(u), which is elementary at half-integers."""
-    order = -order if order.is_negative else order
-    if not (order - HALF).is_Integer:
-        return sp.besselk(order, u)
-    n = order - HALF
-    terms = (
-        sp.factorial(n + i) / (sp.factorial(i) * sp.factorial(n - i) * (2 * u) ** i) for i in range(n + 1)
-    )
-    return sp.sqrt(sp.pi / 2) * sp.exp(-u) * sp.Add(*terms) / sp.sqrt(u)
 
 
 def _hyper(above: list[sp.Expr], below: sp.Expr, z: sp.Expr) -> sp.Expr:
@@ -110,7 +99,7 @@ class Bessel(Rule):
 
     def kernel(self, d: int) -> sp.Expr:
         nu, a = self.m - HALF * d, sp.Dummy(positive=True)
-        general = 2 * _heat_constant(d) * (r / (2 * a)) ** nu * _macdonald(nu, a * r) / sp.gamma(self.m)
+        general = 2 * _heat_constant(d) * (r / (2 * a)) ** nu * macdonald(nu, a * r) / sp.gamma(self.m)
         return (sp.factor(general) if (nu - HALF).is_Integer else general).xreplace({a: self.a})
 
     def finite_part(self, d: int) -> sp.Expr:

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -94,15 +94,14 @@ def _terms(value: sp.Basic) -> int:
         count = max(map(_terms, value.args), default=1)
     symbols = value.free_symbols
     if count > MAX_TERMS and value.is_polynomial() and not value.atoms(sp.Function):
-        count = min(count, math.prod(_degree(value, v) + 1 for v in symbols))
+        count = min(count, math.prod(int(degree_bound(value, {v: 1})) + 1 for v in symbols))
     return min(count, MAX_TERMS + 1)
 
 
-def _degree(value: sp.Basic, symbol: sp.Basic) -> int:
+def degree_bound(value: sp.Basic, degrees: Mapping[Any, int]) -> Any:
+    """A bound on the degree, found without multiplying out, when each symbol has the degree given."""
     if value.is_Add or value.is_Mul:
-        return (max if value.is_Add else sum)(_degree(part, symbol) for part in value.args)
-    return (
-        _degree(value.base, symbol) * int(value.exp)
-        if value.is_Pow and value.has(symbol)
-        else int(value == symbol)
-    )
+        return (max if value.is_Add else sum)(degree_bound(part, degrees) for part in value.args)
+    if value.is_Pow and value.exp.is_Rational:
+        return degree_bound(value.base, degrees) * abs(value.exp)
+    return degrees.get(value, 0)

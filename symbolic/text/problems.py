@@ -6,9 +6,10 @@ from typing import Any
 
 import sympy as sp
 
+from ..calculus.matrices import completed_squares
 from ..domains import LINE, Circle, Domain, Interval, Space, Sphere
 from ..errors import NoKernelError, ParseError
-from ..functionals import Functional, Square, completed_squares
+from ..functionals import Functional, Square
 from ..operators import D_, STAND_INS, D, Grad, Laplacian, Operator
 from ..symbols import x
 from .formulas import Reader, parse_formula

@@ -9,7 +9,7 @@ import sympy as sp
 from ..balls import ball, is_zero
 from ..effort import attempt
 from ..errors import NoKernelError, UnsupportedError
-from ..symbols import generic_values
+from ..symbols import sample
 from .pieces import branch
 
 step = sp.Dummy("h", positive=True)
@@ -25,11 +25,6 @@ def is_finite(value: sp.Expr) -> bool:
         return False
     # SymPy leaves some poles standing, such as K_nu(0) for a symbolic order.
     return not any(node.args[1].is_zero for node in value.atoms(sp.besselk, sp.bessely))
-
-
-def sample(expr: sp.Expr, *free: sp.Symbol) -> dict[sp.Symbol, sp.Expr]:
-    """Generic values for the symbols of `expr` other than `free`."""
-    return dict(generic_values(tuple(sorted(expr.free_symbols - set(free), key=str)), 0))
 
 
 def near_zero(expr: sp.Expr) -> sp.Expr:

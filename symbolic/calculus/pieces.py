@@ -1,13 +1,11 @@
 """Formulas with kinks and jumps: where they break, and the analytic piece between two breaks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import sympy as sp
 
-from ..balls import is_zero, sign
 from ..effort import attempt
 from ..errors import UnsupportedError
-from ..symbols import generic_values
 
 KINKS = (sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, sp.Piecewise, sp.floor, sp.ceiling)
 Values = Mapping[sp.Symbol, sp.Expr]
@@ -98,26 +96,3 @@ def ordered(expr: sp.Expr, x: sp.Symbol, y: sp.Symbol) -> sp.Expr:
         lambda node: isinstance(node, KINKS) and node.has(x) and node.has(y),
         lambda node: node.subs(y, x + gap).subs(gap, y - x),
     )
-
-
-def trials(symbols: set[sp.Symbol]) -> Iterator[dict[sp.Symbol, sp.Expr]]:
-    """Values of the symbols: generic ones, then with each far larger and far smaller than the rest."""
-    listed = sorted(symbols, key=sp.default_sort_key)
-    for seed in range(24 if listed else 1):
-        yield {v: c if v.is_nonnegative or (seed >> i % 4) % 2 == 0 else -c
-               for i, (v, c) in enumerate(generic_values(listed, seed).items())}  # fmt: skip
-    for v in listed:
-        for factor in (sp.Integer(10**6), sp.Rational(1, 10**6)):
-            yield {u: c * factor if u == v else c for u, c in generic_values(listed).items()}
-
-
-def steady_sign(expr: sp.Expr) -> int | None:
-    """The sign of a real expression, or None if it differs between values of its symbols."""
-    if expr.is_extended_positive or expr.is_extended_negative:
-        return 1 if expr.is_extended_positive else -1
-    if is_zero(expr):
-        return 0
-    # A zero among these is a value lost to cancellation, or a double root, which the factors would show.
-    signs = {sign(expr, values) for values in trials(expr.free_symbols)} - {0}
-    factors = (a.base for a in sp.Mul.make_args(sp.factor(expr)) if a.is_Pow and a.exp.is_even and a.exp > 0)
-    return signs.pop() if len(signs) == 1 and all(steady_sign(base) for base in factors) else None

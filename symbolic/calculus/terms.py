@@ -68,7 +68,7 @@ def power_apart(factor: sp.Expr, v: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
     return sp.Mul(*(base**p for base, p in parts if (base, p) not in own)), sp.Add(*(p for _, p in own))
 
 
-def joined(parts: Terms) -> sp.Expr:
+def summed(parts: Terms) -> sp.Expr:
     """The sum that the terms stand for."""
     return sp.Add(*(c * g * sp.exp(h) for (g, h), c in parts.items()))
 
@@ -81,3 +81,13 @@ def real_form(expr: sp.Expr) -> sp.Expr:
         part = numerator / denominator if plain else sp.Add(*(sp.re(a) for a in sp.Add.make_args(expr)))
         expr = expr if part.has(sp.re, sp.im, sp.arg, sp.atan2) else part
     return min(sp.factor(expr), sp.factor_terms(expr), key=sp.count_ops)
+
+
+def by_shape(expanded: sp.Expr, v: sp.Symbol) -> dict[sp.Expr, sp.Expr]:
+    """{g(v): c} for a sum of terms c * g(v) that is already multiplied out."""
+    found: dict[sp.Expr, sp.Expr] = {}
+    for term in sp.Add.make_args(expanded) if expanded != 0 else ():
+        c, shape = term.as_independent(v, as_Add=False)
+        shape = sp.powsimp(shape)
+        found[shape] = found.get(shape, sp.S.Zero) + c
+    return found

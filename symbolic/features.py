@@ -1,27 +1,25 @@
 """The feature map Phi(z) = P G(., z) of a Green function."""
 
-import math
-from collections import Counter
-from itertools import combinations_with_replacement
 from typing import Any
 
 import sympy as sp
 
-from ..domains import Circle, Sphere
-from ..errors import UnsupportedError
-from ..formulas.forms import distance, scalar_product
-from ..formulas.pieces import ordered
-from ..functionals import Functional
-from ..kernel import Kernel
-from ..operators import GRAD_, Operator
-from ..penalty import Penalty, is_positive
-from ..symbols import r, s, x, y
-from .compact import is_diagonal, spectrum_of
-from .hankel import Hankel
-from .radial import transform
-from .series import Series
-from .sums import closed_form, summands
-from .symbol import reciprocal
+from .calculus.monomials import multi_indices
+from .calculus.pieces import ordered
+from .domains import Circle, Sphere
+from .errors import UnsupportedError
+from .formulas.forms import distance, scalar_product
+from .functionals import Functional
+from .kernel import Kernel
+from .operators import GRAD_, Operator
+from .penalty import Penalty, is_positive
+from .spectral.compact import spectrum_of
+from .spectral.hankel import Hankel
+from .spectral.radial import transform
+from .spectral.series import Series
+from .spectral.sums import closed_form, summands
+from .spectral.symbol import reciprocal
+from .symbols import r, s, x, y
 
 
 def feature_map(kernel: Kernel, z: Any) -> tuple[sp.Expr, ...]:
@@ -41,7 +39,7 @@ def feature_map(kernel: Kernel, z: Any) -> tuple[sp.Expr, ...]:
     weights = [q.weight for q in (*penalty.terms, *penalty.plus)]
     if penalty.is_ode and all(is_positive(weight, kernel.domain) for weight in weights):
         return _differential(kernel, penalty, z[0])
-    if isinstance(kernel.domain, Circle | Sphere) and is_diagonal(penalty):
+    if isinstance(kernel.domain, Circle | Sphere) and penalty.is_diagonal:
         return (_harmonic(penalty, z),)
     if (
         penalty.symbol is None
@@ -76,8 +74,7 @@ def _differential(kernel: Kernel, penalty: Penalty, z: sp.Expr) -> tuple[sp.Expr
         total = sp.Add(*(w * piecewise(lambda e, k=k: e.diff(x, k)).subs(x, at) for w, k, at in c.points))
         if c.density == 0:
             return total
-        ends = (0, domain.period) if isinstance(domain, Circle) else domain.sizes
-        return total + sp.Integral(c.density * section, (x, *ends))
+        return total + sp.Integral(c.density * section, (x, *domain.span))
 
     functions = [piecewise(lambda e, q=q: sp.sqrt(q.weight) * q.of(e)) for q in penalty.terms]
     return (*functions, *(sp.sqrt(q.weight) * applied(q.of) for q in penalty.plus))
@@ -122,8 +119,7 @@ def _radial(penalty: Penalty, component: Operator | None, z: tuple[sp.Expr, ...]
             )
         profile = Hankel(spectrum, len(z)).written()
     section = profile.xreplace({r: distance(coordinates, z)})
-    features = []
-    for along in combinations_with_replacement(coordinates, m):
-        orderings = math.factorial(m) // math.prod(map(math.factorial, Counter(along).values()))
-        features.append(sp.sqrt(orderings) * (section.diff(*along) if m else section))
-    return features
+    return [
+        sp.sqrt(count) * section.diff(*zip(coordinates, index, strict=True))
+        for count, index in multi_indices(len(z), m)
+    ]

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator
 
 import sympy as sp
 
+from ..calculus.signs import steady_sign
 from ..errors import UnsupportedError
-from ..formulas.pieces import steady_sign, trials
-from ..symbols import Values, parameters_of
+from ..symbols import Values, parameters_of, trials
 
 
 class Outside(Exception):
     """The function is not in the space."""
 
 
-class Conditions:
+class Membership:
     """Conditions on the parameters, gathered along the way. One that plainly fails raises Outside."""
 
     def __init__(self) -> None:
@@ -51,7 +51,7 @@ class Conditions:
             at for at in trials(symbols | inequalities.free_symbols) if inequalities.xreplace(at) == sp.true
         )
 
-    def decide(self, compute: Callable[["Conditions"], sp.Expr]) -> sp.Expr:
+    def decide(self, compute: Callable[["Membership"], sp.Expr]) -> sp.Expr:
         """The value where the conditions hold and oo where they fail; nan where neither is known."""
         try:
             finite = [(compute(self), sp.And(*self.needed))]
