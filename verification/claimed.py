@@ -24,10 +24,10 @@ from ..symbolic.penalty import Penalty
 from ..symbolic.symbols import parameters_of, r, x, y
 from ..symbolic.text import to_text
 from .data import kernel_points, valuations
-from .judgement import at_values, remarked, sentence
+from .judgement import at_values, sentence
 from .matrices import Array, ball_columns, exactly, radius, solved
 from .routes.smoother import BITS
-from .verdict import Verdict, rounded
+from .verdict import Verdict, remarked, rounded
 
 __all__ = ["Witness", "check_claimed"]
 

@@ -74,10 +74,15 @@ def _limits(domain: Domain) -> tuple[float, float]:
     )
 
 
+def _factors(kernel: Kernel) -> tuple[Kernel, ...]:
+    """For a kernel made from others, those whose domains make up its own."""
+    form = kernel.form
+    return () if not isinstance(form, Combined) else form.parts[: 1 + isinstance(form, TensorForm)]
+
+
 def kernel_points(kernel: Kernel, n: int, rng: Generator, stretch: float = 1.0) -> Array:
     """n points that feel the kernel's boundary, its constraints, and the length at which its symbol bends."""
-    if isinstance(kernel.form, Combined):
-        parts = kernel.form.parts if isinstance(kernel.form, TensorForm) else kernel.form.parts[:1]
+    if parts := _factors(kernel):
         return np.hstack([kernel_points(part, n, rng, stretch) for part in parts])
     if not isinstance(kernel.source, Derived):
         return sample_points(kernel.domain, n, rng, 2 * stretch)
@@ -87,12 +92,17 @@ def kernel_points(kernel: Kernel, n: int, rng: Generator, stretch: float = 1.0) 
     return sample_points(kernel.domain, n, rng, stretch * (1.5 / bend if bend else 2), marks)
 
 
-def probe_points(domain: Domain, X: Array, rng: Generator) -> Array:
+def probe_points(kernel: Kernel, X: Array, rng: Generator) -> Array:
     """Points off the data: among them, close to some of them, and a little beyond them."""
+    if parts := _factors(kernel):
+        shares = np.hsplit(X, [parts[0].domain.dimension])
+        probes = [probe_points(part, share, rng) for part, share in zip(parts, shares, strict=False)]
+        return np.hstack([points[-PROBES:] if len(parts) > 1 else points for points in probes])
+    domain = kernel.domain
     if isinstance(domain, Sphere):
         spread = sample_points(domain, PROBES, rng)
     else:
-        # In more dimensions the corners of the data's box are beyond them, and inside any product domain.
+        # In more dimensions the corners of the data's box are beyond them.
         width = np.ptp(X) * (X.shape[1] == 1) + (np.ptp(X, axis=0).max() == 0)
         low, high = X.min(axis=0) - width / 8, X.max(axis=0) + width / 8
         if isinstance(domain, Interval):

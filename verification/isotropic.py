@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+from flint import ctx
 from scipy import special
 
 from ..numeric.evaluation import evaluator
@@ -17,9 +18,10 @@ from ..symbolic.domains import Circle, Sphere
 from ..symbolic.formulas.floats import floats
 from ..symbolic.symbols import s
 from .comparison import GRAM
-from .matrices import Array
+from .matrices import Array, ball_columns
 from .problem import Problem
 from .quadrature import gauss_rule, stretch
+from .routes.smoother import BITS
 
 __all__ = ["ROUTE", "reproduced"]
 
@@ -42,9 +44,17 @@ def reproduced(problem: Problem, mu: Callable[[Array], Array] | None = None) -> 
         return None
     end, place, density, terms = _on_compact(problem, mu) if compact else _on_space(problem)
 
+    def section(t: Array) -> Array:
+        centre = place(np.zeros(1))
+        if not problem.precise:
+            return evaluator(problem.tested).matrix(place(t), centre)[:, 0]
+        with ctx.workprec(BITS):
+            G = ball_columns(problem.tested, (), place(t), centre)[:, 0]
+            # On a compact domain the integral is blind to a constant, which may be nearly all of G.
+            return (G - G[0] * compact).astype(float)
+
     def integrand(nodes: Array, weights: Array) -> tuple[Any, Any]:
-        G = evaluator(problem.tested).matrix(place(nodes), place(np.zeros(1)))[:, 0]
-        measure = weights * density(nodes)
+        G, measure = section(nodes), weights * density(nodes)
         return G @ measure, GRAM * np.max(np.abs(G)) * np.sum(np.abs(measure))
 
     inner, error = stretch(integrand, 0, end)

@@ -13,7 +13,7 @@ from .primal import outside_solver
 from .proofs import proven_bound
 from .routes import Build, Undecided
 from .statements import THEOREM_3_1, THEOREM_3_2, instance
-from .verdict import CAP, Verdict
+from .verdict import CAP, Verdict, remarked
 
 
 @dataclass(frozen=True)
@@ -64,10 +64,6 @@ def judge(
 
 def sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
-
-
-def remarked(verdict: Verdict, remark: str) -> Verdict:
-    return replace(verdict, detail=f"{verdict.detail} {remark}".strip())
 
 
 def listed(values: dict) -> str:

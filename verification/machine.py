@@ -16,6 +16,7 @@ from ..numeric.statespace import Declined
 from ..symbolic.kernel import Kernel
 from .losses import Loss
 from .matrices import Array, ball_columns
+from .primal import minimise
 from .routes.smoother import Smoother, kernel_smoother
 
 __all__ = ["Fit", "Machine", "Task", "fit_svm"]
@@ -88,6 +89,12 @@ def _by_any_route(task: Task) -> Fit:
         with suppress(FitError, Declined):
             return fit_svm(replace(task, solver=route))
     return fit_svm(replace(task, solver="dense"))
+
+
+def fit_in_balls(task: Task) -> Fit:
+    """The same fit from the kernel's exact form, right to the last bit."""
+    found = minimise(ball_smoother(task, task.lam), task.loss)
+    return Fit(found, found.u / task.lam, task)
 
 
 def ball_smoother(task: Task, lam: float) -> Smoother:

@@ -38,6 +38,11 @@ def solved(A: Array, B: Array) -> Array:
     return objects(matrix(A).solve(matrix(B)))
 
 
+def least_squares(T: Array) -> Array:
+    """The map from values to the coefficients of their best fit by the columns of T."""
+    return solved(T.T @ T, T.T) if T.size else np.zeros(T.T.shape)
+
+
 def times(A: Array, vector: Array) -> Array:
     return objects(matrix(A) * matrix(vector[:, None]))[:, 0]
 
@@ -53,10 +58,14 @@ def values_at(functions: Sequence[sp.Expr], coordinates: Sequence[sp.Symbol], Z:
     return np.array([[of(f).real for f in functions] for of in rows], object).reshape(len(Z), len(functions))
 
 
+def ball_points(kernel: Kernel, Z: Array) -> Array:
+    """Points as balls. On the sphere they are moved onto it, which floats only nearly are."""
+    Z = exactly(Z)
+    return Z / np.sqrt(np.sum(Z * Z, axis=1))[:, None] if isinstance(kernel.domain, Sphere) else Z
+
+
 def ball_columns(kernel: Kernel, free: tuple[sp.Expr, ...], Z: Array, X: Array) -> Array:
     """[G(Z, X), T(Z)] in balls at the current precision."""
-    Z, X = exactly(Z), exactly(X)
-    if isinstance(kernel.domain, Sphere):
-        Z, X = (points / np.sqrt(np.sum(points * points, axis=1))[:, None] for points in (Z, X))
+    Z, X = ball_points(kernel, Z), ball_points(kernel, X)
     gram = kernel.form.balls([*map(tuple, Z)], [*map(tuple, X)])
     return np.c_[objects(gram), values_at(free, kernel.domain.coordinates, Z)]

@@ -15,11 +15,14 @@ from ..symbolic.functionals import Functional
 from ..symbolic.penalty import Penalty
 from ..symbolic.symbols import x
 from .matrices import Array
+from .routes.smoother import BITS
+from .routes.tails import clamped_tail, oscillates
 
 __all__ = ["Functions", "Quadrature", "gauss_rule", "stretch"]
 
 SIZES = (9, 14, 24, 40, 72, 128, 256, 512)  # of the Gauss rules that a stretch tries in turn
 DOUBLINGS = 24  # of the reach into a tail
+RINGING = 5  # doublings, after which the rest of a tail that rings is taken from its first values
 
 # (points, order) -> derivatives of several functions, one column each, and the error of each entry
 Functions = Callable[[Array, int], tuple[Array, Array]]
@@ -37,7 +40,7 @@ class Quadrature:
 
     def form(self) -> tuple[Array, Array]:
         """The penalty's inner products of the functions, and a bound on the error of each."""
-        total, error = self.integral(self._squares)
+        total, error = self.integral(self._squares, self._rings)
         for square in self.penalty.plus:
             value, slip = self.functional(square.of)
             more = _products(value[None], slip[None], np.array([float(square.weight)]))
@@ -58,11 +61,10 @@ class Quadrature:
             parts.append((float(coefficient) * values[0], abs(float(coefficient)) * slip))
         return sum(value for value, _ in parts), sum(error for _, error in parts)  # pyright: ignore[reportReturnType]
 
-    def integral(self, integrand: Integrand) -> tuple[Array, Array]:
+    def integral(self, integrand: Integrand, rings: bool = False) -> tuple[Array, Array]:
         domain = self.penalty.domain
         ends = [0.0, float(domain.period)] if isinstance(domain, Circle) else [*map(float, domain.sizes)]
-        functionals = (*self.penalty.where, *(q.of for q in self.penalty.plus))
-        marks = [float(at) for c in functionals for _, _, at in c.points]
+        marks = [float(at) for c in self._functionals for _, _, at in c.points]
         breaks = sorted({*self.kinks, *marks, *filter(math.isfinite, ends)})
         total, error = np.sum([stretch(integrand, a, b) for a, b in pairwise(breaks)], axis=0)
         for end, start in zip(ends, (breaks[0], breaks[-1]), strict=True):
@@ -70,6 +72,10 @@ class Quadrature:
                 continue
             for j in range(DOUBLINGS):
                 near, far = (start + math.copysign(2.0**i - 1, end) for i in (j, j + 1))
+                if rings and j == RINGING:
+                    part, slip = self._beyond(near, end)
+                    total, error = total + part, error + slip
+                    break
                 part, slip = stretch(integrand, min(near, far), max(near, far), error)
                 total, error = total + part, error + slip
                 if np.all(np.abs(part) <= error):
@@ -80,6 +86,30 @@ class Quadrature:
             else:
                 error = error + np.inf
         return total, error
+
+    @property
+    def _functionals(self) -> tuple[Functional, ...]:
+        return (*self.penalty.where, *(q.of for q in self.penalty.plus))
+
+    @property
+    def _rings(self) -> bool:
+        """Whether the coefficients are constant, and a tail may turn thousands of times before it decays."""
+        plain = self.penalty.family in ("line", "halfline") and all(c.density == 0 for c in self._functionals)
+        return plain and oscillates(self.penalty)
+
+    def _beyond(self, point: float, end: float) -> tuple[Array, Array]:
+        """The integral from `point` to the infinite `end`, from the functions' first derivatives there.
+
+        A section of G has the least penalty among the functions that start as it does, and the finite
+        elements give that. The product of two functions is right if one of them is a section.
+        """
+        m = self.penalty.order
+        with ctx.workprec(BITS):
+            stiffness = clamped_tail(self.penalty, 16.0, 0, BITS).stiffness.astype(float)
+        S = stiffness[:m, :m] if end > 0 else stiffness[m:, m:]
+        jets, errors = np.concatenate([self.functions(np.array([point]), k) for k in range(m)], axis=1)
+        mixed = (np.abs(jets) + errors / 2).T @ np.abs(S) @ errors
+        return jets.T @ S @ jets, mixed + mixed.T
 
     def _squares(self, nodes: Array, weights: Array) -> tuple[Array, Array]:
         parts = []
@@ -113,8 +143,10 @@ def gauss_rule(size: int) -> Array:
         return np.array([arb.legendre_p_root(size, k, weight=True) for k in range(size)], float).T
 
 
-def stretch(integrand: Integrand, a: float, b: float, floor: Array | float = 0.0) -> tuple[Array, Array]:
-    """The integral over [a, b], by ever larger rules until it has settled or is below `floor`."""
+def stretch(
+    integrand: Integrand, a: float, b: float, floor: Array | float = 0.0, halvings: int = 3
+) -> tuple[Array, Array]:
+    """The integral over [a, b], by ever larger rules and then by halves, until settled or below `floor`."""
     value = rounding = change = np.array(np.inf)
     for nodes, weights in map(gauss_rule, SIZES):
         coarse, (value, rounding) = value, integrand(a + (b - a) * (1 + nodes) / 2, (b - a) * weights / 2)
@@ -123,5 +155,8 @@ def stretch(integrand: Integrand, a: float, b: float, floor: Array | float = 0.0
         settled = change <= rounding + np.minimum(floor, 1e-6 * np.abs(value))
         change = np.where(settled, change, np.abs(value) + np.abs(coarse))
         if np.all(settled | (change <= floor)):
-            break
-    return value, rounding + change
+            return value, rounding + change
+    if not halvings:
+        return value, rounding + change
+    halves = [stretch(integrand, *ends, floor, halvings - 1) for ends in pairwise((a, (a + b) / 2, b))]
+    return halves[0][0] + halves[1][0], halves[0][1] + halves[1][1]

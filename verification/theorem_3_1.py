@@ -47,7 +47,7 @@ def check_theorem_3_1(
     rng, [(values, k)] = np.random.default_rng(seed), valuations(k, seed, 1)
     options = {"epsilon": epsilon, "delta": delta, "quantile": quantile}
     task = make_task(k, X, y, loss, C and 1 / (2 * C), rng, not k.null_space, **options)
-    probes = probe_points(k.domain, task.X, rng)
+    probes = probe_points(k, task.X, rng)
     verdict = judge("theorem_3_1", feature_side(task, probes), replace(task, solver=solver), svm, probes)
     return at_values(verdict, values)
 

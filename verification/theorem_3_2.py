@@ -10,12 +10,12 @@ from ..symbolic.kernel import Kernel
 from ..symbolic.symbols import x
 from .claimed import check_claimed
 from .data import make_task, probe_points, valuations
-from .judgement import SideA, at_values, judge, remarked
+from .judgement import SideA, at_values, judge
 from .machine import Machine, Task, fit_svm
 from .routes import route_for
 from .routes.tails import oscillates
 from .theorem_3_1 import feature_side
-from .verdict import Verdict
+from .verdict import Verdict, remarked
 
 __all__ = ["check_theorem_3_2"]
 
@@ -64,7 +64,7 @@ def check_theorem_3_2(
         task = replace(
             make_task(derived, X, y, loss, lam, rng, False, **options), kernel=tested, solver=solver
         )
-        probes = probe_points(derived.domain, task.X, rng)
+        probes = probe_points(derived, task.X, rng)
         try:
             penalty = derived.penalty
         except GreenkernError as reason:
@@ -72,7 +72,9 @@ def check_theorem_3_2(
                 raise
             verdict = judge("theorem_3_2", feature_side(task, probes), task, svm, probes)
             return remarked(verdict, f"P is that of Theorem 3.1, since no operator is known: {reason}.")
-        side = SideA(*route_for(penalty), "the data and the statement of the penalty", penalised=True)
+        # The space of a formula that decays holds no polynomial, even if its symbol vanishes at 0.
+        route = route_for(penalty, decaying=derived.family == "formula" and not derived.null_space)
+        side = SideA(*route, "the data and the statement of the penalty", penalised=True)
         wanted = len(task.X) <= PROVE_UP_TO and svm is fit_svm if prove is None else prove
         machine = svm if tested is derived else None
         return judge("theorem_3_2", side, task, machine, probes, wanted and _provable(task))

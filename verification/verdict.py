@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import sympy as sp
 
 from ..symbolic.derivation import Derivation, Equation, Step, Tex, Text
 
-__all__ = ["CAP", "Status", "Verdict", "decide", "rounded"]
+__all__ = ["CAP", "Status", "Verdict", "decide", "remarked", "rounded"]
 
 Status = Literal["proved", "agrees", "refuted", "inconclusive"]
 
@@ -111,3 +111,7 @@ class Verdict:
     def latex(self, standalone: bool = True) -> str:
         """A whole document for pdflatex, or a fragment to paste into one."""
         return self.derivation.latex(standalone)
+
+
+def remarked(verdict: Verdict, remark: str) -> Verdict:
+    return replace(verdict, detail=f"{verdict.detail} {remark}".strip())

@@ -60,6 +60,8 @@ def _in_waves(
     for z in np.roots(polynomial[::-1]):
         rate, frequency = (0.0 if abs(part) < 1e-9 * abs(z) else float(part) for part in (z.real, z.imag))
         end = b if rate > 0 else a  # so that no term exceeds 1
+        if abs(rate * float(end)) > 300:  # SymPy draws exp(-rate end) out, and floats would overflow
+            return None
         envelope = sp.exp(sp.Mul(rate, x - end, evaluate=False), evaluate=False) if rate else sp.S.One
         size = np.exp(rate * (at - float(end - a)))
         wave, numeric = (sp.cos, np.cos) if frequency >= 0 else (sp.sin, np.sin)

@@ -55,3 +55,36 @@ def test_unknown_names_are_refused():
         check("dualty", BEAM, DATA)
     with pytest.raises(ValueError, match="no fault"):
         check("duality", BEAM, DATA, "none")
+
+
+@pytest.mark.parametrize("name", ["duality", "posterior_mean", "stability", "feature_map"])
+def test_precision_is_raised_where_g_is_mostly_its_null_part(name):
+    k = green("D^2", on="[0, 1]")
+    padded = replace(k, form=(k.reproducing([0, 1]) + kernel("10^9*(1 + x*y)", on="[0, 1]")).form)
+    verdict = check(name, padded, DATA)
+    assert verdict.status == "agrees" and "ball arithmetic" in verdict.detail and verdict.tolerance < 1e-10
+
+
+def test_raised_precision_sees_a_fault_that_floats_cannot():
+    k = green(L="exp(-Laplacian/8)", on="circle(1/2)")  # all of G but 1e-8 is its constant
+    verdicts = [check("reproducing", k, DATA, fault) for fault in (None, "scaled_kernel")]
+    assert [v.status for v in verdicts] == ["agrees", "refuted"]
+    assert all("ball arithmetic" in v.detail for v in verdicts)
+
+
+def test_a_tail_that_rings_for_thousands_of_turns_is_decided():
+    k = green(["(D + 5/2)*(D^2 + 16)", "1/10"])
+    statuses = [check("feature_map", k, DATA, fault).status for fault in (None, "scaled_kernel")]
+    assert statuses == ["agrees", "refuted"]
+
+
+def test_modes_far_from_the_origin_do_not_overflow():
+    data = replace(DATA, X=[[100 + x] for (x,) in DATA.X])
+    assert check("weighted_norm", green("D^2", on="[100, 101]"), data)
+
+
+def test_theorem_3_2_covers_a_formula_if_its_penalty_is_known():
+    decaying = kernel("1/(1 + r^2)", on="R^3")  # its symbol vanishes at 0, yet no constant is free
+    assert "1/symbol" in (verdict := check("theorem_3_2", decaying, SPHERE)).route and verdict
+    assert check("theorem_3_2", decaying, SPHERE, "scaled_kernel").status == "refuted"
+    assert check("theorem_3_2", kernel(features=["1", "x"]), DATA) is None

@@ -203,6 +203,11 @@ def test_a_fit_that_nearly_interpolates_raises_no_false_alarm(check, loss):
 
 def test_kernels_made_from_others_are_checked_on_their_own_domain():
     plate = KERNELS["radial"]().reproducing([(0, 0), (1, 0), (0, 1)])
-    for k in green("D + 1").tensor(green(**BRIDGE)), plate:
+    globe = kernel("(1 + t)^2", on="sphere")
+    for k in green("D + 1").tensor(green(**BRIDGE)), globe.tensor(green(**BRIDGE)), plate:
         verdict = dense(check_theorem_3_2, k)
         assert verdict and "cannot notice a wrong kernel" in verdict.route
+
+
+def test_a_symbol_that_vanishes_like_a_logarithm_frees_no_constant():
+    assert dense(check_theorem_3_2, green(L="1/besselk(0, sqrt(-Laplacian))", on="R^2"))

@@ -5,9 +5,9 @@ The bias is the null space if there is one, and otherwise a constant.
 
 import numpy as np
 
-from ..comparison import GRAM, SOLVER
+from ..comparison import SOLVER
 from ..losses import Loss
-from ..problem import Problem
+from ..problem import Problem, in_rising_precision
 from ..verdict import Verdict
 
 ROUTE = (
@@ -17,6 +17,7 @@ ROUTE = (
 EPSILON = 0.1
 
 
+@in_rising_precision
 def check(problem: Problem) -> Verdict:
     y, lam, n = problem.y, problem.lam, len(problem.y)
     loss, intercept = Loss("epsilon_insensitive", y, EPSILON), not problem.kernel.null_space
@@ -37,4 +38,5 @@ def check(problem: Problem) -> Verdict:
     # Each defect is a sum of these terms, and there are two evaluations of them.
     terms = np.max(np.abs(problem.gamma)) * np.sum(np.abs(beta)) + np.max(np.abs(bias)) + 1
     distance, detail = np.max(np.abs(defects[worst])), f"The largest defect is in {worst}."
-    return Verdict.of("duality", distance, 2 * GRAM * terms + SOLVER * np.ptp(y), ROUTE, detail=detail)
+    tolerance = 2 * problem.rounding * terms + SOLVER * np.ptp(y)
+    return Verdict.of("duality", distance, tolerance, ROUTE, detail=detail)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..problem import Problem
+from ..problem import Problem, in_rising_precision
 from ..quadrature import Quadrature
 from ..sections import sections_of
 from ..verdict import Verdict
@@ -13,6 +13,7 @@ ROUTE = (
 )
 
 
+@in_rising_precision
 def check(problem: Problem) -> Verdict | None:
     if (u := sections_of(problem)) is None:
         return None

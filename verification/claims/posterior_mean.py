@@ -6,10 +6,9 @@ The prior on g has covariance G / lam and is flat on the null space; the noise h
 import numpy as np
 from flint import arb, ctx
 
-from ..comparison import GRAM
 from ..losses import Loss
 from ..matrices import matrix, objects, solved
-from ..problem import Problem
+from ..problem import Problem, in_rising_precision
 from ..verdict import Verdict
 
 ROUTE = (
@@ -19,6 +18,7 @@ ROUTE = (
 VAST = 160  # bits; the mean is within about 2^-160 of its limit
 
 
+@in_rising_precision
 def check(problem: Problem) -> Verdict:
     y, n = problem.y, len(problem.y)
     fit = problem.fit(Loss("squared", y), problem.lam)
@@ -29,5 +29,5 @@ def check(problem: Problem) -> Verdict:
     mean, beta = weights @ y, (y - weights[:n] @ y) / problem.lam
     # An error in the terms of g acts as one in y, which the weights carry to each point.
     terms = np.max(np.abs(problem.gamma)) * np.sum(np.abs(beta)) + 1
-    tolerance = GRAM * terms * (1 + np.max(np.sum(np.abs(weights), axis=1)))
+    tolerance = problem.rounding * terms * (1 + np.max(np.sum(np.abs(weights), axis=1)))
     return Verdict.of("posterior_mean", np.max(np.abs(fit(problem.points) - mean)), tolerance, ROUTE)

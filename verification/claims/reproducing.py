@@ -7,7 +7,7 @@ from ..comparison import GRAM
 from ..isotropic import ROUTE as RADIAL_ROUTE
 from ..isotropic import reproduced
 from ..matrices import Array
-from ..problem import Problem
+from ..problem import Problem, in_rising_precision
 from ..quadrature import Functions, Quadrature
 from ..sections import sections_of
 from ..verdict import Verdict
@@ -18,6 +18,7 @@ ROUTE = (
 )
 
 
+@in_rising_precision
 def check(problem: Problem) -> Verdict | None:
     if problem.kernel.family == "formula":
         return None

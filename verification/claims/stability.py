@@ -6,9 +6,8 @@ bound is attained where mu = lam, while with no penalty the factor 1 / sqrt(mu) 
 
 import numpy as np
 
-from ..comparison import GRAM
 from ..losses import Loss
-from ..problem import Problem
+from ..problem import Problem, in_rising_precision
 from ..verdict import Verdict
 
 ROUTE = (
@@ -17,10 +16,11 @@ ROUTE = (
 )
 
 
+@in_rising_precision
 def check(problem: Problem) -> Verdict | None:
     (mu, directions), n = problem.spectrum, len(problem.y)
     gamma = problem.gamma[:n]
-    rounding = n * GRAM * np.max(np.abs(gamma))
+    rounding = n * problem.rounding * np.max(np.abs(gamma))
     if np.max(mu, initial=0) <= rounding:  # the null space explains any data, so nothing can change
         return None
     lam = mu[-1]

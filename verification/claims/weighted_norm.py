@@ -15,7 +15,7 @@ from ...symbolic.spectral.ritz import TOLERANCE
 from ...symbolic.symbols import x
 from ..isotropic import reproduced
 from ..matrices import Array
-from ..problem import Problem
+from ..problem import Problem, in_rising_precision
 from ..quadrature import Quadrature
 from ..sections import sections_of
 from ..verdict import Verdict
@@ -29,6 +29,7 @@ MODES = 3
 verdict = partial(Verdict.of, "weighted_norm", route=ROUTE)
 
 
+@in_rising_precision
 def check(problem: Problem) -> Verdict | None:
     kernel, domain = problem.kernel, problem.kernel.domain
     unbounded = isinstance(domain, Space) or isinstance(domain, Interval) and len(domain.ends) < 2
@@ -47,7 +48,7 @@ def check(problem: Problem) -> Verdict | None:
         return np.column_stack([floats(function, {x: points}) for function in functions])
 
     at_centres = psi(u.centres)
-    height = np.max(np.abs(np.r_[at_centres, psi(problem.points[:, 0])]))
+    height = np.nanmax(np.abs(np.r_[at_centres, psi(problem.points[:, 0])]))  # a rounded end may lie outside
 
     def products(nodes: Array, weights: Array) -> tuple[Array, Array]:
         values, errors = u(nodes, 0)

@@ -9,8 +9,8 @@ from .smoother import Build, Smoother, Undecided
 __all__ = ["Build", "Smoother", "Undecided", "route_for"]
 
 
-def route_for(penalty: Penalty) -> tuple[Build, str]:
-    """The route for a penalty, and its description."""
+def route_for(penalty: Penalty, decaying: bool = False) -> tuple[Build, str]:
+    """The route for a penalty, and its description. If `decaying`, R^d has no free polynomials."""
     if penalty.is_ode:
         return partial(galerkin.galerkin_smoother, penalty), galerkin.ROUTE
-    return partial(spectral.spectral_smoother, penalty), spectral.route(penalty)
+    return partial(spectral.spectral_smoother, penalty, decaying), spectral.route(penalty)

@@ -11,7 +11,7 @@ from scipy.linalg import orth
 from ...numeric.evaluation import evaluator
 from ...symbolic.errors import GreenkernError
 from ...symbolic.kernel import Kernel
-from ..matrices import Array, ball_columns, middles, solved
+from ..matrices import Array, ball_columns, least_squares, middles, solved
 from .smoother import BITS, Smoother
 
 __all__ = ["RegularizationOperator", "feature_smoother"]
@@ -134,7 +134,7 @@ def _precise_smoother(kernel: Kernel, intercept: bool, X: Array, lam: float, bit
     n, free = len(X), (*kernel.null_space, *[sp.S.One] * intercept)
     with ctx.workprec(bits):
         gram, T = np.hsplit(ball_columns(kernel, free, X, X), [n])
-        fit_bias = solved(T.T @ T, T.T) if kernel.null_space else np.zeros((len(free), n))
+        fit_bias = least_squares(T) if kernel.null_space else np.zeros((len(free), n))
         off = np.eye(n) - T @ fit_bias
 
         def sections(columns: Array) -> Array:

@@ -41,10 +41,10 @@ def route(penalty: Penalty) -> str:
     return ROUTE.format("summation" if isinstance(penalty.domain, Circle | Sphere) else "radial quadrature")
 
 
-def spectral_smoother(penalty: Penalty, X: Array, lam: float, level: int) -> Smoother:
+def spectral_smoother(penalty: Penalty, decaying: bool, X: Array, lam: float, level: int) -> Smoother:
     """The smoother of a penalty that has a symbol, on R^d, the circle or the sphere."""
     compact = isinstance(penalty.domain, Circle | Sphere)
-    profile, null = _series(penalty, level) if compact else _transform(penalty, X, level)
+    profile, null = _series(penalty, level) if compact else _transform(penalty, decaying, X, level)
     sizes: list[float] = []
 
     def columns(Z: Array) -> Array:
@@ -147,14 +147,17 @@ def first_bend(symbol: sp.Expr) -> float | None:
 def _vanishing(symbol: sp.Expr) -> int:
     """The power of s at which the symbol vanishes at 0, rounded up: polynomials of lower degree are free."""
     with ctx.workprec(4096):
-        near, nearer = (ball(symbol, {s: arb(2) ** -bits}).real for bits in (500, 1000))
-        return max(math.ceil(float((near / nearer).log() / arb(2).log()) / 500 - 1e-9), 0)
+        values = (ball(symbol, {s: arb(2) ** -bits}).real for bits in (250, 500, 1000))
+        first, second = -np.diff([float(value.log() / arb(2).log()) for value in values])
+    # A factor log(s)^-q adds nearly q to both falls, and frees nothing.
+    power, q = (second - first) / 250, 2 * first - second
+    return max(math.ceil(power - 1e-9 - 1e-3 * abs(q)), 0)
 
 
-def _transform(penalty: Penalty, X: Array, level: int) -> tuple[Profile, Basis]:
+def _transform(penalty: Penalty, decaying: bool, X: Array, level: int) -> tuple[Profile, Basis]:
     if penalty.where or penalty.plus:
         raise Undecided("no independent route handles constraints together with this operator")
-    d, order = X.shape[1], _vanishing(penalty.symbol)
+    d, order = X.shape[1], 0 if decaying else _vanishing(penalty.symbol)
     centre, diameter = X.mean(axis=0), float(np.max(cdist(X, X))) or 1.0
     constant = 2 / ((4 * np.pi) ** (d / 2) * math.gamma(d / 2))
 
