@@ -22,9 +22,8 @@ def main(folder):
     ax.scatter(bmi, y, s=8, color="0.6")
     shares = {}
     for quantile in (0.1, 0.5, 0.9):
-        model = RegularizationNetwork(kernel=green("D^2"), lam=1, loss="quantile", quantile=quantile).fit(
-            bmi, y
-        )
+        model = RegularizationNetwork(kernel=green("D^2"), lam=1, loss="quantile", quantile=quantile)
+        model.fit(bmi, y)
         ax.plot(grid, model.predict(grid), label=f"quantile {quantile}")
         shares[quantile] = np.mean(y < model.predict(bmi))
         print(f"quantile {quantile}: {shares[quantile]:.1%} of the observations lie below")

@@ -1,11 +1,16 @@
-"""A fitted model as a formula."""
+"""A model as a formula, and what it shows in a terminal and in Jupyter."""
 
+import copy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
+from sklearn.base import BaseEstimator
 
-from ..symbolic import symbols
+from ..symbolic import Kernel, symbols
+from ..symbolic.derivation import Equation, Tex, Text
+from ..symbolic.rendering.closing import joined, null_terms
+from ..symbolic.rendering.printouts import formula_facts, headline, tabulated
 from .errors import FitError
 
 if TYPE_CHECKING:
@@ -42,27 +47,37 @@ def _unit(model: "KernelMachine", at: Any, centre: tuple[sp.Expr, ...]) -> sp.Ex
     return (gamma * sum(a * c for a, c in pairs) + sp.Rational(repr(functions.coef0))) ** functions.degree
 
 
+class _Verbatim(str):
+    __repr__ = str.__str__
+
+
+def text(model: "KernelMachine") -> str:
+    """scikit-learn's printout, with the kernel in one line."""
+    shown = copy.copy(model)
+    if isinstance(model.kernel, Kernel):
+        shown.kernel = _Verbatim(f"<{headline(model.kernel)}>")
+    return BaseEstimator.__repr__(shown)
+
+
 def latex(model: "KernelMachine") -> str:
-    """The form of g, and the numbers that sum up the fit."""
+    """The form of g, its kernel, and the numbers that sum up the fit."""
     design, kernel = model._fits[0].problem.design, model.kernel_
-    free = [
-        rf"d_{{{j + 1}}}"
-        + ("" if t == 1 else rf"\,\left({sp.latex(t)}\right)" if t.is_Add else rf"\,{sp.latex(t)}")
-        for j, t in enumerate(design.evaluator.null_space)
-    ]
-    terms = [rf"\sum_{{i=1}}^{{{len(model.support_)}}} \beta_i\, G(x, x_i)", *free, *["b"] * design.intercept]
-    numbers = [
-        rf"{name} = " + r",\ ".join(sp.latex(sp.Float(v, 4)) for v in np.atleast_1d(values))
-        for name, values in [(r"\lambda", model.lam_), (r"\lVert Pg \rVert^2", model.norm2_)]
-    ]
-    numbers += [
-        rf"{sp.latex(symbols.parameter(name))} = {sp.latex(sp.Float(v, 4))}"
-        for name, v in model.parameters_.items()
-    ]
+    terms = [Tex(r"\sum_{i=1}^{0} \beta_i G(x, x_i)", len(model.support_))]
+    terms += null_terms(design.evaluator.null_space) + [Tex("b")] * design.intercept
     loss = model._fits[0].objective.loss.name.replace("_", " ")
-    source = kernel if isinstance(kernel, str) else kernel.family
-    lines = [
-        "g(x) = " + " + ".join(terms),
-        r",\quad ".join([rf"\text{{{loss} loss, {source} kernel}}", *numbers]),
+    facts: list[tuple[str, Any]] = [(type(model).__name__, Equation(Tex("g(x)"), joined(" + ", terms)))]
+    if isinstance(kernel, str):
+        facts.append(("kernel", Text(kernel)))
+    else:  # with its parameters still as letters: their fitted values are long fractions
+        facts += formula_facts(model.kernel if isinstance(model.kernel, Kernel) else kernel)
+    if fitted := [Equation(symbols.parameter(n), _rounded(v)) for n, v in model.parameters_.items()]:
+        facts.append(("fitted", fitted))
+    weights = [
+        Equation(Tex(r"\lambda"), _rounded(model.lam_)),
+        Equation(Tex(r"\|g\|^2"), _rounded(model.norm2_)),
     ]
-    return r"$$\begin{gathered}" + r" \\ ".join(lines) + r"\end{gathered}$$"
+    return tabulated([*facts, ("loss", Text(loss)), ("penalty", weights)])
+
+
+def _rounded(values: Any) -> list[sp.Float]:
+    return [sp.Float(value, 4) for value in np.atleast_1d(values)]

@@ -47,7 +47,7 @@ def plot_fit(model: Any, ax: Any = None) -> Any:
     else:
         _agreement(model, ax)
     if ax.get_legend_handles_labels()[0]:
-        place = "upper right" if len(model.X_fit_) > _MANY else "best"  # searching is slow among many points
+        place = "best" if len(model.X_fit_) <= 10 * _MANY else "upper left"  # the search reads every point
         for text in ax.legend(loc=place, fontsize="small").get_texts():
             text.set_parse_math(False)
     return ax

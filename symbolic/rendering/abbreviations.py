@@ -25,7 +25,7 @@ class Abbreviations:
         boxes = [part for box in parse(formulas) for part in box.walk()]
         used = set(_PROSE.sub("", formulas))
         self.letter = next((letter for letter in "AUVWQZ" + ascii_uppercase if letter not in used), r"\aleph")
-        counts = Counter(box.source for box in boxes if box.head == CONSTANT and box.width > 1.5 * _SHORT)
+        counts = Counter(box.source for box in boxes if box.head == CONSTANT and box.width > 1.2 * _SHORT)
         self.frequent = {text for text, count in counts.items() if count >= _FREQUENT}
         self.room = room
         self.names: dict[str, Row] = {}

@@ -1,5 +1,6 @@
 """The steps that end every derivation: the norm, the regularization network and the SVM."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import sympy as sp
@@ -10,7 +11,7 @@ from ..functionals import Functional
 from ..kernel import Kernel
 from ..symbols import x
 
-__all__ = ["closing_steps"]
+__all__ = ["closing_steps", "joined", "null_terms"]
 
 _WRITTEN_OUT = 6  # the most null functions that are shown one by one
 
@@ -60,6 +61,13 @@ def _where(kernel: Kernel) -> tuple[Functional, ...]:
         return ()
 
 
+def null_terms(null: Sequence[sp.Expr]) -> list[Tex]:
+    """The terms of a general null function."""
+    if len(null) > _WRITTEN_OUT:
+        return [Tex(r"\sum_{j=1}^{0} \theta_j p_j(x)", len(null))]
+    return [Tex(r"\theta_{0} {1}", j, _factor(p)) for j, p in enumerate(null, 1)]
+
+
 def _network(null: tuple[sp.Expr, ...], xi: Tex, xj: Tex) -> list[Text | Equation]:
     units = Tex(r"\sum_{i=1}^n \beta_i G(x, {0})", xi)
     gram = Tex(r"\Gamma_{ij} = G({0}, {1})", xi, xj)
@@ -78,15 +86,13 @@ def _network(null: tuple[sp.Expr, ...], xi: Tex, xj: Tex) -> list[Text | Equatio
             Equation(Tex(r"(\Gamma + \lambda I)\beta"), Tex("y")),
         ]
     if len(null) > _WRITTEN_OUT:
-        free = [Tex(r"\sum_{j=1}^{0} \theta_j p_j(x)", len(null))]
         basis = Text("a basis {0} of the null space", Tex(r"p_1, \dots, p_{0}", len(null)))
     else:
-        free = [Tex(r"\theta_{0} {1}", j, _factor(p)) for j, p in enumerate(null, 1)]
         basis = [Equation(Tex("p_{0}", j), p) for j, p in enumerate(null, 1)]
     return [
         *problem,
         Text("is a network with one hidden unit at each data point, plus a null function:"),
-        Equation(Tex("g(x)"), _joined(" + ", [units, *free])),
+        Equation(Tex("g(x)"), joined(" + ", [units, *null_terms(null)])),
         Text("Let {0} and {1}, with {2}.", gram, Tex("T_{ij} = p_j({0})", xi), basis),
         Text(
             "If the data determine the null function, so that {0} has rank {1}, the weights solve",
@@ -116,7 +122,7 @@ def _svm(kernel: Kernel, xi: Tex, xj: Tex) -> list[Text | Equation]:
         ),
         Equation(Tex(r"\sum_i y_i \beta_i - \varepsilon \sum_i |\beta_i| - {0}", quadratic)),
         Text("subject to"),
-        Equation(_joined(r",\qquad ", [Tex(r"|\beta_i| \le C"), *_constraints(kernel)])),
+        Equation(joined(r",\qquad ", [Tex(r"|\beta_i| \le C"), *_constraints(kernel)])),
         remark,
     ]
 
@@ -125,7 +131,7 @@ def _constraints(kernel: Kernel) -> list[Tex]:
     """T' beta = 0, written out for this null space."""
     if len(kernel.null_space) > _WRITTEN_OUT:
         return [Tex(r"T^\top \beta = 0")]
-    names = {c: "x_i" if c == x else f"x_i{j}" for j, c in enumerate(kernel.domain.coordinates, 1)}
+    names = {c: "x_i" if c == x else f"x_{j}^(i)" for j, c in enumerate(kernel.domain.coordinates, 1)}
     at_data = {c: sp.Symbol(name, real=True) for c, name in names.items()}
     return [Tex(r"\sum_i \beta_i {0} = 0", _factor(p.xreplace(at_data))) for p in kernel.null_space]
 
@@ -136,5 +142,5 @@ def _factor(p: sp.Expr) -> Any:
     return Tex("") if p == 1 else p
 
 
-def _joined(between: str, values: list[Tex]) -> Tex:
+def joined(between: str, values: list[Tex]) -> Tex:
     return Tex(between.join(f"{{{i}}}" for i in range(len(values))), *values)

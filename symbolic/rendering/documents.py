@@ -12,7 +12,7 @@ from .boxes import GAPS, Row, parse, source, width
 from .escaping import escape, escape_markdown
 from .lines import break_lines
 from .notation import Notation
-from .values import fill, parameters_in
+from .values import fill, parameters_in, steps_of
 
 __all__ = ["latex", "markdown"]
 
@@ -25,7 +25,7 @@ _BLANK = "\n\n"
 # Room for a formula in em, beside its number: on our page, and in the narrower one of LaTeX's article class.
 _PAGE, _COLUMN = 39.0, 31.0
 _INLINE = 0.5  # a formula in a sentence is displayed if it is wider than this share of the line
-_KEPT_TOGETHER, _BLOCK = 10, 40  # lines that stay on one page, and that TeX holds in memory at once
+_KEPT_TOGETHER, _BLOCK = 6, 40  # lines that stay on one page, and that TeX holds in memory at once
 _CLAUSE = re.compile(r"(where|with|which|so|since|and|while|whose|because)\b")
 
 
@@ -63,7 +63,7 @@ class _Document(ABC):
         """Formulas under one another, each given by its lines."""
 
     def steps(self) -> str:
-        return _BLANK.join(self.step(i, step) for i, step in enumerate(self.derivation.steps, 1))
+        return _BLANK.join(self.step(i, step) for i, step in enumerate(steps_of(self.derivation), 1))
 
     def step(self, number: int, step: Step) -> str:
         runs: list[list[Any]] = [list(run) for _, run in groupby(step.parts, type)]

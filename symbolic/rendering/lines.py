@@ -98,7 +98,7 @@ def _break_before(box: Box, before: str, spaced: bool) -> tuple[float, str] | No
     if spaced and (
         box.is_fence or head in FRACTIONS | NAMES | {r"\biggl", r"\Bigl", r"\operatorname", r"\sqrt", "e"}
     ):
-        return 15, r"\quad \times "
+        return 30, r"\quad \times "
     return 100, r"\quad "
 
 

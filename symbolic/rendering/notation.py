@@ -62,7 +62,7 @@ class Notation(LatexPrinter):
         match value:
             case Tex():
                 ours = Tex(self._set_apart(value.template), *value.values)
-                return fill(ours, str, lambda inner: f"{{{self(inner)}}}")
+                return fill(ours, str, self._slot)
             case Text():
                 return fill(value, lambda words: rf"\text{{{escape(words)}}}" if words else "", self)
             case str():
@@ -82,6 +82,11 @@ class Notation(LatexPrinter):
             case Penalty():
                 return self._penalty(value)
         return self._print(primed(value) if isinstance(value, sp.Basic | sp.MatrixBase) else value)
+
+    def _slot(self, value: Any) -> str:
+        """In braces a leading sign would lose the space around it."""
+        text = self(value)
+        return text if text.startswith(r"\pm") else f"{{{text}}}"
 
     def _set_apart(self, template: str) -> str:
         def marked(row: Row) -> Row:
@@ -143,8 +148,11 @@ class Notation(LatexPrinter):
         return self(domain.text)
 
     def _name(self, name: str) -> str:
-        letter, index = _spelled(name)
-        return (rf"\tilde{{{letter}}}" if letter in self.taken else letter) + index
+        """One of our own names, which may end in primes or in a bracketed index, as in f'' and f^(4)."""
+        stem, primes, above = re.split(r"('*)(?:\^\((.*)\))?$", name, maxsplit=1)[:3]
+        letter, index = _spelled(stem)
+        letter = rf"\tilde{{{letter}}}" if letter in self.taken else letter
+        return letter + index + primes + (f"^{{({above})}}" if above else "")
 
     def _print_Symbol(self, expr: sp.Symbol, style: str = "plain") -> str:
         if expr.name == "dot" and expr not in self.parameters:
@@ -158,8 +166,7 @@ class Notation(LatexPrinter):
     def _print_AppliedUndef(self, expr: Any, exp: str | None = None) -> str:
         if expr.name == "Abs":
             return self._print_Abs(expr, exp)
-        name, primes, order = re.split(r"('*)(?:\^\((.*)\))?$", expr.name, maxsplit=1)[:3]
-        text = self._name(name) + primes + (f"^{{({order})}}" if order else "") + self._of(*expr.args)
+        text = self._name(expr.name) + self._of(*expr.args)
         return f"{text}^{{{exp}}}" if exp else text
 
     def _print_Function(self, expr: Any, exp: str | None = None) -> str:
@@ -177,6 +184,8 @@ class Notation(LatexPrinter):
         return super()._needs_mul_brackets(expr.expr if isinstance(expr, Operator) else expr, first, last)
 
     def _print(self, expr: Any, **options: Any) -> str:
+        if expr is sp.EulerGamma:
+            return r"\gamma_{\mathrm{Euler}}"
         root = expr.args[0] if isinstance(expr, sp.re | sp.im) else expr
         if self.mark_constants and isinstance(root, Root):
             power = f"^{{{options['exp']}}}" if options.get("exp") else ""
@@ -185,13 +194,14 @@ class Notation(LatexPrinter):
 
     def _print_Mul(self, expr: sp.Expr) -> str:
         factors = sp.Mul.make_args(expr)
-        last = [p for p in factors if p.has(*STAND_INS) or isinstance(p, sp.Sum | sp.Integral)]
+        last = [p for p in factors if _comes_last(p)]
         if last and (rest := sp.Mul(*(p for p in factors if p not in last))) != 1:
             return self._scaled(rest, self.parenthesize(sp.Mul(*last), PRECEDENCE["Mul"], strict=True))
         variables = expr.free_symbols - set(self.parameters)
         if self.mark_constants and variables:
             rate, rest = expr.as_independent(*variables, as_Add=False)
-            is_surd = any(p.base.is_Add and p.exp == sp.S.Half for p in rate.atoms(sp.Pow))
+            surds = [p.base for p in rate.atoms(sp.Pow) if p.exp == sp.S.Half]
+            is_surd = len(surds) > 1 or any(base.is_Add for base in surds)
             if (
                 is_surd
                 and rate.is_algebraic_expr()
@@ -209,8 +219,23 @@ class Notation(LatexPrinter):
         at_x = expr.expr.args == coordinates(len(expr.expr.args))
         return "".join(partials) + " " + (self._name(expr.expr.name) if at_x else self(expr.expr))
 
-    def _print_EulerGamma(self, expr: sp.Expr) -> str:
-        return r"\gamma_{\mathrm{Euler}}"
+    def _print_polygamma(self, expr: Any, exp: str | None = None) -> str:
+        order, argument = expr.args
+        text = self._name("psi") + f"^{{({self(order)})}}" * (order != 0) + self._of(argument)
+        return f"{text}^{{{exp}}}" if exp else text
+
+    def _print_re(self, expr: Any, exp: str | None = None) -> str:
+        part = self._print(expr.args[0])
+        return self._do_exponent(rf"\operatorname{{{type(expr).__name__.title()}}}\left({part}\right)", exp)
+
+    _print_im = _print_re
+
+    def _print_Pow(self, expr: Any) -> str:
+        if expr.base == STAND_INS[2]:  # in print, the square of nabla is the Laplacian
+            return rf"\nabla^{{\otimes {self(expr.exp)}}}"
+        if expr.base.is_Symbol and self._print(expr.base).endswith(")}"):
+            return rf"\bigl({self._print(expr.base)}\bigr)^{{{self(expr.exp)}}}"
+        return super()._print_Pow(expr)
 
     def _as_ordered_terms(self, expr: sp.Add, order: Any = None) -> list[sp.Expr]:
         return TextPrinter(STAND_INS if expr.has(*STAND_INS) else ())._as_ordered_terms(expr, order)
@@ -220,6 +245,15 @@ class Notation(LatexPrinter):
 
 
 _INTEGERS = r"\mathbb{Z}"
+
+
+def _comes_last(factor: sp.Expr) -> bool:
+    """Operators, sums and integrals stand after their coefficient, never above its denominator."""
+    return (
+        factor.has(*STAND_INS)
+        or isinstance(factor, sp.Sum | sp.Integral)
+        or getattr(factor, "integrates", False)
+    )
 
 
 def _spelled(name: str) -> tuple[str, str]:

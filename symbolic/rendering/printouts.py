@@ -8,17 +8,21 @@ import sympy as sp
 from ..derivation import Equation, Tex, Text
 from ..domains import Circle, Domain, Sphere
 from ..kernel import Kernel
+from ..ode.closed import Coefficient
 from ..penalty import Penalty
-from ..symbols import r, t
+from ..symbols import r, t, x, y
 from .boxes import parse
+from .constants import named_constants
 from .lines import break_lines
 from .notation import Notation, tex
-from .terminal import text, wrapped
+from .terminal import text
 from .values import fill, parameters_in
+from .wrapping import labelled
 
-__all__ = ["describe", "describe_latex"]
+__all__ = ["describe", "describe_latex", "formula_facts", "headline", "tabulated"]
 
-_LABEL, _ROOM = 12, 45.0
+_LABEL, _ROOM = 10, 45.0  # columns of a label in a terminal; em of a line in Jupyter
+_LONG, _TOO_LONG = 130, 900  # characters of a formula whose constants get names, and of one that is left out
 Facts = list[tuple[str, Any]]
 
 
@@ -27,15 +31,26 @@ def describe(value: Any) -> str:
     if not isinstance(value, Kernel | Penalty):
         return text(value)
     (name, domain), *facts = _facts(value)
-    lines = (wrapped(text(fact), f"  {label:<{_LABEL}}", " " * (_LABEL + 2)) for label, fact in facts)
-    return "\n".join([f"{name} {domain.text}", *lines])
+    return f"{name} {domain.text}\n" + labelled([(label, text(fact)) for label, fact in facts], "  ", _LABEL)
+
+
+def headline(kernel: Kernel) -> str:
+    """What defines the kernel, in one line."""
+    if kernel.family == "formula":
+        return f"{text(kernel.expr)} on {kernel.domain.text}"
+    stated = f"{text(kernel.penalty)} on {kernel.domain.text}"
+    return text([stated, *_conditions(kernel.penalty.where)])
 
 
 def describe_latex(value: Any) -> str:
     """The printout for Jupyter."""
     if not isinstance(value, Kernel | Penalty):
         return rf"$\displaystyle {tex(value)}$"
-    facts = _facts(value)
+    return tabulated(_facts(value))
+
+
+def tabulated(facts: Facts) -> str:
+    """Values beside their labels, as one formula for Jupyter."""
     notation = Notation(parameters_in(facts))
     rows = []
     for label, fact in facts:
@@ -44,7 +59,7 @@ def describe_latex(value: Any) -> str:
         lines = break_lines(parse(formula), _ROOM)
         shown = lines[0] if len(lines) == 1 else r"\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}"
         rows.append(rf"&\textsf{{{label}}} && {shown}")
-    return r"$\displaystyle \begin{aligned}" + r" \\ ".join(rows) + r"\end{aligned}$"
+    return r"$\displaystyle \begin{aligned}" + r" \\[3pt] ".join(rows) + r"\end{aligned}$"
 
 
 def _words(words: str) -> str:
@@ -58,7 +73,7 @@ def _facts(value: Kernel | Penalty) -> Facts:
         natural = [("natural", _conditions(value.natural))] if value.natural else []
         factor = [("P", value.P)] if value.P else []
         return [("Penalty on", value.domain), *_penalty_facts(value), *factor, ("L = P*P", value.L), *natural]
-    facts: Facts = [("Kernel on", value.domain), ("G", value.expr), *_variables(value.expr, value.domain)]
+    facts: Facts = [("Kernel on", value.domain), *formula_facts(value)]
     if value.family != "formula":
         facts += _penalty_facts(value.penalty)
     elif value.parameters:
@@ -71,6 +86,21 @@ def _facts(value: Kernel | Penalty) -> Facts:
     return facts + [("note", Text(note)) for note in value.notes] + checked
 
 
+def formula_facts(kernel: Kernel) -> Facts:
+    """G, and what its letters stand for."""
+    expr, names, size = kernel.expr, {}, len(text(kernel.expr))
+    if size > _LONG:
+        if not isinstance(kernel.domain, Circle):
+            expr = expr.xreplace({sp.Abs(x - y): r})
+        expr, names = named_constants(expr, {p.name for p in kernel.parameters})
+    if len(text([expr, *names.values()])) > _TOO_LONG:
+        return [("G", Text(f"too long to show ({size:,} characters): see .expr or the derivation"))]
+    meanings: list[Any] = [*_variables(expr, kernel.domain), *(Equation(*pair) for pair in names.items())]
+    if solved := expr.atoms(Coefficient):
+        meanings.append(Text("{0} and the like solve the derivation's linear system", min(solved, key=str)))
+    return [("G", expr), *(("" if i else "with", meaning) for i, meaning in enumerate(meanings))]
+
+
 def _penalty_facts(penalty: Penalty) -> Facts:
     facts: Facts = [("penalty", penalty)]
     if penalty.where:
@@ -78,13 +108,12 @@ def _penalty_facts(penalty: Penalty) -> Facts:
     return facts + ([("parameters", _positive(penalty.parameters))] if penalty.parameters else [])
 
 
-def _variables(expr: sp.Expr, domain: Domain) -> Facts:
+def _variables(expr: sp.Expr, domain: Domain) -> list[Tex]:
     if expr.has(t) and isinstance(domain, Sphere):
-        return [("with", Tex(r"t = \cos(\text{angle between } x \text{ and } y)"))]
-    if expr.has(r):
-        on_circle = isinstance(domain, Circle)
-        return [("with", Tex(r"r = (x - y) \bmod {0}", domain.period) if on_circle else Tex("r = |x - y|"))]
-    return []
+        return [Tex(r"t = \cos(\text{angle between } x \text{ and } y)")]
+    if expr.has(r) and isinstance(domain, Circle):
+        return [Tex(r"r = (x - y) \bmod {0}", domain.period)]
+    return [Tex("r = |x - y|")] * expr.has(r)
 
 
 def _conditions(functionals: Any) -> list[Equation]:

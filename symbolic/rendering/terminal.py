@@ -1,7 +1,7 @@
 """Values and derivations as plain text, in the notation of the input where it has one."""
 
 import re
-import textwrap
+from itertools import groupby
 from typing import Any
 
 import sympy as sp
@@ -12,18 +12,18 @@ from ..functionals import Square, joined, scaled
 from ..penalty import Penalty, squared_text
 from ..text import to_text
 from .boxes import ACCENTS, FONTS, FRACTIONS, GAPS, RELATIONS, SCRIPTS, SIZES, WORDS, Box, Row, parse
-from .values import fill, primed
+from .values import fill, primed, steps_of
+from .wrapping import WIDTH, wrapped
 
-__all__ = ["plain", "text", "wrapped"]
+__all__ = ["plain", "text"]
 
-_WIDTH = 100
 _FIRST_SLOT = 0xE000  # private-use characters stand for the values while a template is respelled
 _SIGNS = {
     **dict.fromkeys([r"\,", r"\;", r"\:", "\\ ", "~"], " "),
     **dict.fromkeys([r"\!", r"\limits", r"\displaystyle", r"\left.", r"\right."], ""),
     **dict.fromkeys([r"\dots", r"\ldots", r"\cdots"], "..."),
     **dict.fromkeys([r"\cdot", r"\times"], "*"),
-    **dict.fromkeys([r"\to", r"\mapsto", r"\rightarrow"], "->"),
+    **dict.fromkeys([r"\to", r"\mapsto", r"\longmapsto", r"\rightarrow"], "->"),
     **dict.fromkeys([r"\le", r"\leq"], "<="),
     **dict.fromkeys([r"\ge", r"\geq"], ">="),
     **dict.fromkeys([r"\ne", r"\neq"], "!="),
@@ -46,23 +46,15 @@ _SIGNS = {
 def plain(derivation: Derivation) -> str:
     """The derivation for a terminal."""
     lines = [derivation.title, "=" * len(derivation.title)]
-    for number, step in enumerate(derivation.steps, 1):
+    for number, step in enumerate(steps_of(derivation), 1):
         lines += ["", f"{number}. {step.title}"]
-        for part in step.parts:
-            first, rest = (3, 3) if isinstance(part, Text) else (7, 11)
-            lines += [wrapped(line, " " * first, " " * rest) for line in text(part).splitlines() if line]
+        for kind, run in groupby(step.parts, type):
+            if kind is Text:
+                shown, first, rest = " ".join(map(text, run)), 3, 3
+            else:
+                shown, first, rest = "\n".join(map(text, run)), 7, 11
+            lines += [wrapped(line, " " * first, " " * rest) for line in shown.splitlines() if line]
     return "\n".join(lines)
-
-
-def wrapped(line: str, first: str, rest: str) -> str:
-    return textwrap.fill(
-        line,
-        _WIDTH,
-        initial_indent=first,
-        subsequent_indent=rest,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
 
 
 def text(value: Any) -> str:
@@ -86,9 +78,17 @@ def text(value: Any) -> str:
             return _matrix(value)
         case sp.Equality():
             return text(Equation(*value.args))
+        case sp.Integral(function=integrand, limits=limits):
+            signs = "".join(_integral_sign(*map(text, ends)) for _, *ends in reversed(limits))
+            inside = f"({text(integrand)})" if integrand.is_Add else text(integrand)
+            return signs + inside + "".join(f" d{text(variable)}" for variable, *_ in limits)
         case sp.Basic():
             return to_text(_subscripted(primed(value)))
     return str(value)
+
+
+def _integral_sign(*ends: str) -> str:
+    return "integral" + "".join(mark + _bracketed(end) for mark, end in zip("_^", ends, strict=False)) + " "
 
 
 def _subscripted(expr: sp.Basic) -> sp.Basic:
@@ -108,7 +108,7 @@ def _matrix(matrix: sp.MatrixBase) -> str:
     if 1 in matrix.shape:
         return f"[{', '.join(entry for row in rows for entry in row)}]" + "^T" * (len(rows) > 1)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    widths = widths if sum(widths) + 2 * len(widths) < _WIDTH - 10 else [0] * len(widths)
+    widths = widths if sum(widths) + 2 * len(widths) < WIDTH - 8 else [0] * len(widths)
     return "\n" + "".join(f"  [{', '.join(map(str.rjust, row, widths))}]\n" for row in rows)
 
 
@@ -145,8 +145,10 @@ def _box(box: Box, values: dict[int, str]) -> str:
         )
     if box.is_fence:
         return _sign(head, r"\left") + inner[0].strip() + _sign(box.tail, r"\right")
+    if head == "^" and inner[0] == "*":
+        return "*"
     if head in SCRIPTS:
-        is_product = head == "^" and re.fullmatch(r"-?\w*[a-zA-Z]\w*", inner[0]) and len(inner[0]) > 1
+        is_product = head == "^" and re.fullmatch(r"(?!oo$|.$)-?\w*[a-zA-Z]\w*", inner[0])
         return head + (f"({inner[0]})" if is_product else _bracketed(inner[0]))
     if head in FRACTIONS:
         return f"{_bracketed(inner[0])}/{_bracketed(inner[1])}"
@@ -166,4 +168,4 @@ def _sign(head: str, prefix: str = "") -> str:
 
 def _bracketed(said: str) -> str:
     said = said.strip()
-    return said if re.fullmatch(r"[\w*+-]|-?\w+|\([^()]*\)", said) else f"({said})"
+    return said if re.fullmatch(r"[\w*+-]|-?\w+|\w*\([^()]*\)", said) else f"({said})"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -13,7 +14,7 @@ from ..functionals import Functional, Square, derivative_text
 from ..penalty import Penalty
 from ..symbols import parameters_of
 
-__all__ = ["fill", "parameters_in", "primed"]
+__all__ = ["fill", "parameters_in", "primed", "steps_of"]
 
 
 def fill(template: Tex | Text, words: Callable[[str], str], value: Callable[[Any], str]) -> str:
@@ -40,6 +41,15 @@ def primed(expr: Any) -> Any:
         at = dict(zip(part.variables, part.point, strict=True)) if isinstance(part, sp.Subs) else {}
         names[part] = sp.Function(function.name + marks)(function.args[0].xreplace(at))
     return expr.xreplace(names)
+
+
+def steps_of(derivation: Derivation) -> list[Step]:
+    """The steps, the first of which ends by saying that the parameters are positive."""
+    steps = list(derivation.steps)
+    if parameters := parameters_in(derivation):
+        assumed = Text("Throughout, {0}.", Equation(parameters, 0, relation=">"))
+        steps[0] = replace(steps[0], parts=[*steps[0].parts, assumed])
+    return steps
 
 
 def parameters_in(value: Any) -> tuple[sp.Symbol, ...]:

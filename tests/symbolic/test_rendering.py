@@ -13,7 +13,9 @@ from greenkern.symbolic.derivation import Derivation, Equation, Step, Tex, Text
 from greenkern.symbolic.rendering import escape, tex
 from greenkern.symbolic.rendering.abbreviations import Abbreviations
 from greenkern.symbolic.rendering.boxes import parse, source, width
-from greenkern.symbolic.symbols import parameter, s
+from greenkern.symbolic.rendering.wrapping import wrapped
+from greenkern.symbolic.symbols import parameter, r, s
+from greenkern.symbolic.text import parse_formula
 
 needs_tex = pytest.mark.skipif(
     not shutil.which("pdflatex") and os.environ.get("CI") != "true", reason="pdflatex is not installed"
@@ -116,6 +118,7 @@ def test_a_derivation_of_each_family_compiles(family, tmp_path):
     compiled(document, tmp_path)
     assert "SVM dual" in document
     assert not re.search(r"Subs|Derivative|Dummy|\\", repr(k.derivation) + repr(k))
+    assert max(map(len, f"{k}\n{k.derivation}".splitlines())) <= 80
     assert k.derivation.markdown().count("$") % 2 == 0
 
 
@@ -140,6 +143,7 @@ def test_notation():
 
 def test_different_symbols_never_look_alike():
     assert tex([parameter("s"), s]) == r"s,\ \tilde{s}"
+    assert tex(sp.EulerGamma) != tex(parameter("gamma"))
     assert tex(Tex(r"\lambda^2 {0}", parameter("lambda"))).count(r"\tilde") == 1
     assert len(set(tex([parameter("a1"), parameter("a_1")]).split(r",\ "))) == 2
 
@@ -158,3 +162,24 @@ def test_printouts():
     for value in (k, k.penalty, D + a, k.penalty.natural[0]):
         shown = value._repr_latex_()
         assert shown[0] == shown[-1] == "$" and source(parse(shown[1:-1])).count("{") == shown.count("{")
+
+
+@pytest.mark.parametrize(("P", "on"), [(["D^3", "D", "1"], "R"), (["D^2", "k1"], "[0, 1]")])
+def test_a_printout_with_named_constants_reads_back_as_the_kernel(P, on):
+    k = green(P, on)
+    formula, meanings = re.search(r"(?s)  G (.*)  with .*?\|x - y\|(.*?)  penalty", repr(k)).groups()
+    pieces = re.split(r"(\w+) = ", meanings)[1:]
+    names = [sp.Symbol(name) for name in pieces[::2]]
+    assert not {*map(str, names)} & {*map(str, k.parameters)}
+    expr = parse_formula(formula, [x, y, r, *names])
+    for name, meaning in zip(names, pieces[1::2], strict=True):
+        expr = expr.subs(name, parse_formula(meaning, names))
+    at = {x: sp.Rational(1, 5), y: sp.Rational(7, 10), r: sp.S.Half, parameter("k1"): 3}
+    assert pieces and complex(expr.subs(at)) == pytest.approx(complex(k.expr.subs(at)), rel=1e-12)
+
+
+def test_a_formula_breaks_between_terms_and_loses_nothing():
+    formula = " + ".join(f"exp(-{n}*(x - y))*cos({n}*(x + y))" for n in range(2, 12))
+    lines = wrapped(formula, "", "").splitlines()
+    assert " ".join(lines) == formula and all(line.startswith("+ exp(") for line in lines[1:])
+    assert wrapped("9" * 200 + " + 1", "", " ") == "9" * 200 + "\n + 1"
