@@ -48,7 +48,8 @@ _HINTS = [
     (r"D\d+|DD+", "write powers with ^, as in D^2"),
     (r"[a-z]\w*D|Df|[a-z]f", "write products with *, as in a*D"),
     (r"d[xyt]", "write D for the derivative, and integral(f'^2) with no dx"),
-    (r"(?i:laplacian|laplace|nabla|grad)", "the operators are D, Laplacian and Grad"),
+    (r"D_?x+", "write D for d/dx, and x*D or D*x for a product"),
+    (r"(?i:lap+la[cs]\w*|nabla|grad(ient)?)", "the operators are D, Laplacian and Grad"),
     (r"nan|NaN|zoo|None", "it is not a number"),
 ]
 
@@ -64,6 +65,19 @@ def pointed(message: str, text: str, position: int) -> str:
     """The message, then the text around `position` with a caret under it."""
     start = max(0, position - 50)
     return f"{message}\n    {text[start : position + 25]}\n    {' ' * (position - start)}^"
+
+
+def _syntax_hint(text: str, position: int, unclosed: int) -> str:
+    if "|" in text:
+        return "; write Abs(...) for the absolute value"
+    if unclosed:
+        return "; the brackets do not match"
+    if re.fullmatch(r"\d,\d", text[max(position - 1, 0) : position + 2]):
+        return "; write decimals with a point"
+    return {
+        ",": "; give several operators as a list, each in its own quotes",
+        "\\": "; of LaTeX only single signs are read, so write a/b, exp(x) and sqrt(x)",
+    }.get(text[position : position + 1], "")
 
 
 class Reader:
@@ -89,9 +103,9 @@ class Reader:
             ended = getattr(getattr(error, "token", None), "type", "") == "$END"
             position = len(text) if ended else error.pos_in_stream or 0
             cause = "the text ends too early" if ended else f"unexpected {text[position]!r}"
-            hint = "; the brackets do not match" if depths[-1] else ""
-            hint = "; write Abs(...) for the absolute value" if "|" in text else hint
-            raise ParseError(pointed(cause + hint, text, position)) from None
+            raise ParseError(
+                pointed(cause + _syntax_hint(text, position, depths[-1]), text, position)
+            ) from None
         return self._visit(tree, 0)
 
     def _visit(self, tree: Any, depth: int) -> Any:
@@ -138,6 +152,7 @@ class Reader:
     def call(self, name: str, arguments: list[Any]) -> Any:
         if name not in _FUNCTIONS:
             close = difflib.get_close_matches(name, _FUNCTIONS, n=1, cutoff=0.7)
+            close = ["integral"] if name in ("int", "integrate", "Integral") else close
             hint = (
                 f"did you mean {close[0]}?"
                 if close and len(name) > 2
