@@ -9,7 +9,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperOption
 
-__all__ = ["Command", "Status", "check_outputs"]
+__all__ = ["Command", "Status", "check_outputs", "option"]
 
 
 class Status(IntEnum):
@@ -62,6 +62,11 @@ class Command(TyperCommand):
         except (ValueError, OSError, ModuleNotFoundError) as error:
             typer.echo(f"error: {error}", err=True)
             raise typer.Exit(Status.BAD_INPUT) from error
+
+
+def option(panel: str, name: str, metavar: str, text: str) -> Any:
+    """An option that takes a value, listed in a panel of the help."""
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
 
 
 def check_outputs(*outputs: Path | None, inputs: Iterable[Path | None] = ()) -> None:

@@ -6,19 +6,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from .command import option
+
 if TYPE_CHECKING:
     from ..symbolic import Kernel
 
 _PICTURES = ("png", "pdf", "svg")
 
 
-def file_option(name: str, text: str) -> Any:
-    return typer.Option(name, metavar="FILE", help=text, rich_help_panel="Output", show_default=False)
-
-
-LatexOption = Annotated[Path | None, file_option("--latex", "Write the derivation as a LaTeX document.")]
-MarkdownOption = Annotated[Path | None, file_option("--markdown", "Write the derivation as Markdown.")]
-PlotOption = Annotated[Path | None, file_option("--plot", "Draw a picture: .png, .pdf or .svg.")]
+LatexOption = Annotated[
+    Path | None, option("Output", "--latex", "FILE", "Write the derivation as a LaTeX document.")
+]
+MarkdownOption = Annotated[
+    Path | None, option("Output", "--markdown", "FILE", "Write the derivation as Markdown.")
+]
+PlotOption = Annotated[Path | None, option("Output", "--plot", "FILE", "Draw a picture: .png, .pdf or .svg.")]
 FragmentOption = Annotated[
     bool,
     typer.Option("--fragment", help="With --latex: no preamble, to go in a paper.", rich_help_panel="Output"),

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from . import exports
-from .command import Status, check_outputs
+from .command import Status, check_outputs, option
 from .problem import LOption, OnOption, PlusOption, POption, SetOption, WhereOption, derived, with_values
 
 _CLASSIFYING = ("hinge", "squared_hinge", "logistic")
@@ -19,35 +19,31 @@ Loss = Literal["squared", "epsilon_insensitive", "huber", "quantile", "hinge", "
 Unit = Literal["second", "minute", "hour", "day", "week", "year"]
 
 
-def _option(panel: str, name: str, metavar: str, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
-
-
 def fit(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A text table with a header, such as CSV.")],
     x: Annotated[
-        list[str], _option("Table", "--x", "COLUMN...", "Inputs: numbers, dates, or latitude and longitude.")
+        list[str], option("Table", "--x", "COLUMN...", "Inputs: numbers, dates, or latitude and longitude.")
     ],
-    y: Annotated[str, _option("Table", "--y", "COLUMN", "The column to predict.")],
+    y: Annotated[str, option("Table", "--y", "COLUMN", "The column to predict.")],
     time_unit: Annotated[
         Unit | None,
-        _option("Table", "--time-unit", "UNIT", "For dates: second, minute, hour, day, week or year."),
+        option("Table", "--time-unit", "UNIT", "For dates: second, minute, hour, day, week or year."),
     ] = None,
     date_format: Annotated[
-        str | None, _option("Table", "--date-format", "FORMAT", "For ambiguous dates, as in %d/%m/%Y.")
+        str | None, option("Table", "--date-format", "FORMAT", "For ambiguous dates, as in %d/%m/%Y.")
     ] = None,
     decimal: Annotated[
         Literal[".", ","] | None,
-        _option("Table", "--decimal", "MARK", "For ambiguous numbers: a point or a comma."),
+        option("Table", "--decimal", "MARK", "For ambiguous numbers: a point or a comma."),
     ] = None,
     encoding: Annotated[
-        str, _option("Table", "--encoding", "NAME", "utf-8 (the default), utf-16 or latin-1.")
-    ] = "utf-8",
+        str | None, option("Table", "--encoding", "NAME", "For text that is not Unicode, as in cp1252.")
+    ] = None,
     P: POption = None,
     L: LOption = None,
     formula: Annotated[
         str | None,
-        _option("Problem", "--kernel", "FORMULA", "In place of a penalty: a formula, rbf, linear or poly."),
+        option("Problem", "--kernel", "FORMULA", "In place of a penalty: a formula, rbf, linear or poly."),
     ] = None,
     on: OnOption = None,
     where: WhereOption = None,
@@ -55,7 +51,7 @@ def fit(
     settings: SetOption = None,
     loss: Annotated[
         Loss,
-        _option(
+        option(
             "Model",
             "--loss",
             "NAME",
@@ -65,19 +61,15 @@ def fit(
     ] = "squared",
     lam: Annotated[
         str | None,
-        _option("Model", "--lam", "VALUE", "The penalty's weight, or gcv (the default), reml, loo or cv."),
+        option("Model", "--lam", "VALUE", "The penalty's weight, or gcv (the default), reml, loo or cv."),
     ] = None,
     edf: Annotated[
-        float | None, _option("Model", "--edf", "NUMBER", "Set lam by the degrees of freedom.")
+        float | None, option("Model", "--edf", "NUMBER", "Set lam by the degrees of freedom.")
     ] = None,
-    epsilon: Annotated[
-        float | None, _option("Model", "--epsilon", "NUMBER", "The tube's half width.")
-    ] = None,
-    delta: Annotated[float | None, _option("Model", "--delta", "NUMBER", "Huber's threshold.")] = None,
-    quantile: Annotated[
-        float | None, _option("Model", "--quantile", "NUMBER", "The quantile to fit.")
-    ] = None,
-    out: Annotated[Path | None, exports.file_option("--out", "Write the predictions as CSV.")] = None,
+    epsilon: Annotated[float | None, option("Model", "--epsilon", "NUMBER", "The tube's half width.")] = None,
+    delta: Annotated[float | None, option("Model", "--delta", "NUMBER", "Huber's threshold.")] = None,
+    quantile: Annotated[float | None, option("Model", "--quantile", "NUMBER", "The quantile to fit.")] = None,
+    out: Annotated[Path | None, option("Output", "--out", "FILE", "Write the predictions as CSV.")] = None,
     plot: exports.PlotOption = None,
     verify: Annotated[
         bool,
@@ -97,6 +89,7 @@ def fit(
     if len({*x, y}) <= len(x):
         raise ValueError("--x and --y must name different columns")
     model = _model(loss, lam, edf, epsilon=epsilon, delta=delta, quantile=quantile)
+    from ..symbolic.rendering import labelled
     from . import results
     from .inputs import is_scale_free, read_inputs
     from .table import read_table
@@ -123,14 +116,13 @@ def fit(
     model.set_params(kernel=kernel).fit(inputs.X, inputs.y)
     fitted = model.predict(inputs.X)
     skipped = f" ({table.skipped} with an empty cell skipped)" if table.skipped else ""
-    _print(
-        [
-            ("rows", f"{len(fitted)}{skipped}"),
-            *((f"{'y' if name == y else 'x'}: {name}", reading) for name, reading in inputs.readings.items()),
-            _problem(kernel, formula),
-            *results.summary(model, inputs, fitted),
-        ]
-    )
+    facts = [
+        ("rows", f"{len(fitted)}{skipped}"),
+        *((f"{'y' if name == y else 'x'}: {name}", reading) for name, reading in inputs.readings.items()),
+        _problem(kernel),
+        *results.summary(model, inputs, fitted),
+    ]
+    typer.echo(labelled(facts))
     files: dict[Path, str | bytes] = {out: results.predictions(model, inputs, fitted)} if out else {}
     if plot:
         files[plot] = exports.picture(results.figure(model, inputs, y), plot)
@@ -199,17 +191,9 @@ def _spline(on: str) -> str:
     return "D^2" if domain.dimension == 1 else f"Grad^{max(2, domain.dimension // 2 + 1)}"
 
 
-def _problem(kernel: Any, formula: str | None) -> tuple[str, str]:
-    from ..symbolic.rendering.terminal import text
+def _problem(kernel: Any) -> tuple[str, str]:
+    from ..symbolic.rendering import headline
 
     if isinstance(kernel, str):
         return "kernel", kernel
-    if formula:
-        return "kernel", f"{text(kernel.expr)} on {kernel.domain.text}"
-    constraints = "".join(f", {functional} = 0" for functional in kernel.penalty.where)
-    return "penalty", f"{text(kernel.penalty)} on {kernel.domain.text}{constraints}"
-
-
-def _print(facts: list[tuple[str, str]]) -> None:
-    width = max(len(label) for label, _ in facts)
-    typer.echo("\n".join(f"{label:<{width}}  {fact}" for label, fact in facts))
+    return "kernel" if kernel.family == "formula" else "penalty", headline(kernel)

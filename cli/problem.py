@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from .command import option
 
 if TYPE_CHECKING:
     from ..symbolic import Kernel
@@ -15,27 +15,36 @@ __all__ = [
     "SetOption",
     "WhereOption",
     "derived",
+    "read_settings",
     "with_values",
 ]
 
 
-def _option(name: str, metavar: str, text: str) -> object:
-    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Problem", show_default=False)
-
-
 POption = Annotated[
     list[str] | None,
-    _option("-P", "OPERATOR...", "The penalty is the sum of the integrals of (P f)^2 over these operators."),
+    option(
+        "Problem",
+        "-P",
+        "OPERATOR...",
+        "The penalty is the sum of the integrals of (P f)^2 over these operators.",
+    ),
 ]
-LOption = Annotated[str | None, _option("-L", "OPERATOR", "The operator P*P itself, in place of P.")]
+LOption = Annotated[
+    str | None, option("Problem", "-L", "OPERATOR", "The operator P*P itself, in place of P.")
+]
 OnOption = Annotated[
-    str | None, _option("--on", "DOMAIN", "R (the default), R^d, [a, b], [a, oo), circle(period) or sphere.")
+    str | None,
+    option("Problem", "--on", "DOMAIN", "R (the default), R^d, [a, b], [a, oo), circle(period) or sphere."),
 ]
 WhereOption = Annotated[
-    list[str] | None, _option("--where", "CONDITION...", 'Constraints, as in "f(0) = 0".')
+    list[str] | None, option("Problem", "--where", "CONDITION...", 'Constraints, as in "f(0) = 0".')
 ]
-PlusOption = Annotated[list[str] | None, _option("--plus", "TERM...", 'Added terms, as in "f(0)^2".')]
-SetOption = Annotated[list[str] | None, _option("--set", "NAME=VALUE...", "Values of parameters, as in a=2.")]
+PlusOption = Annotated[
+    list[str] | None, option("Problem", "--plus", "TERM...", 'Added terms, as in "f(0)^2".')
+]
+SetOption = Annotated[
+    list[str] | None, option("Problem", "--set", "NAME=VALUE...", "Values of parameters, as in a=2.")
+]
 
 
 def read_settings(settings: list[str] | None) -> dict[str, str]:

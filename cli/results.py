@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from typing import Any
 
 import numpy as np
@@ -79,14 +80,10 @@ def predictions(model: Any, inputs: Inputs, fitted: np.ndarray) -> str:
 
 
 def _inert(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    if (
-        isinstance(cell, str)
-        and cell.startswith(tuple("=+-@"))
-        and not cell[1:].replace(".", "", 1).isdigit()
-    ):
-        return f"'{cell}"
-    return cell
+    """A spreadsheet would run text that starts like a formula, and some start a new cell at a semicolon."""
+    if not isinstance(cell, str) or re.fullmatch(r"[+-]?[0-9.]+(e[+-]?[0-9]+)?", cell):
+        return cell
+    return re.sub(r"(^|;)(?=\s*[=+@-])", r"\1'", cell)
 
 
 def figure(model: Any, inputs: Inputs, y: str) -> Any:

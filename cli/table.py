@@ -1,8 +1,10 @@
 """Columns of a text table. DuckDB splits the cells; a cell that could mean two things is refused."""
 
 import difflib
-import glob
+import io
+import json
 import re
+import tempfile
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,7 +14,7 @@ import numpy as np
 
 __all__ = ["Table", "read_table"]
 
-_SEPARATORS, _TITLE_ROWS = ",;\t|", 100
+_TITLE_ROWS = 100
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null"]
 _NUMBER = r"[+-]?((\d+|[1-9]\d{{0,2}}([{0} ']\d{{3}})+)([{1}]\d*)?|[{1}]\d+)([eE][+-]?\d+)?"
 _GROUP_MARK = {".": ",", ",": "."}
@@ -106,57 +108,63 @@ class Table:
         return values.astype("datetime64[us]")
 
 
-def read_table(path: Path, names: list[str], encoding: str = "utf-8") -> Table:
+def read_table(path: Path, names: list[str], encoding: str | None = None) -> Table:
     """The named columns. The header is the first row that holds all the names."""
-    if not path.is_file():
+    text = _text(path, encoding)
+    separator = _separator(text, names)
+    cells, counts = _cells(text, separator)
+    header, columns = _header([list(row) for row in cells[:_TITLE_ROWS]], names)
+    rows, skipped = _data(cells[header:], counts[header:], columns)
+    if not len(rows):
+        raise ValueError(f"{path} has no row with a value in each of {', '.join(names)}")
+    return Table(dict(zip(names, rows.T, strict=True)), skipped, separator)
+
+
+def _text(path: Path, encoding: str | None) -> str:
+    if not path.exists():
         raise ValueError(f"there is no file {path}")
-    # The header decides the separator: left alone, DuckDB would split 1,5;2,5 at its commas.
-    seen: list[list[str]] = []
-    failure = None
-    for separator in _SEPARATORS:
-        try:
-            cells, counts = _cells(path, separator, encoding)
-        except duckdb.Error as error:
-            failure = failure or error
-            continue
-        top = [list(row) for row in cells[:_TITLE_ROWS]]
-        if found := _find_header(top, names):
-            header, columns = found
-            rows, skipped = _data(cells[header:], counts[header:], columns)
-            if not len(rows):
-                raise ValueError(f"{path} has no row with a value in each of {', '.join(names)}")
-            return Table(dict(zip(names, rows.T, strict=True)), skipped, separator)
-        seen += [[cell for cell in row if cell] for row in top]
-    row = max(seen, key=lambda row: (len(set(names) & set(row)), len(row)), default=[])
-    if failure and len(row) < 2:
+    data = path.read_bytes()
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding or json.detect_encoding(data)).read()
+    except (UnicodeError, LookupError) as error:
         raise ValueError(
-            f"cannot read {path} as a table. Save it as CSV in UTF-8, with one kind of line end and "
-            "no unclosed quote, or give --encoding.\n"
-            f"The reader said: {' '.join(str(failure).splitlines()[:3])[:300]}"
-        )
-    if not row:
+            f"cannot read {path} as text ({error}): save it as CSV in UTF-8, or give --encoding, as in cp1252"
+        ) from error
+    if not text.strip():
         raise ValueError(f"{path} is empty")
-    name = next(name for name in names if name not in row)
-    hint = "".join(f" (did you mean {close}?)" for close in difflib.get_close_matches(name, row, 1))
-    raise ValueError(f"{path} has no column {name}{hint}; its header seems to be {str(row)[:300]}")
+    return text
 
 
-def _cells(path: Path, separator: str, encoding: str) -> tuple[np.ndarray, np.ndarray]:
+def _separator(text: str, names: list[str]) -> str:
+    """The sign beside a wanted name. Left to choose, DuckDB would split 1,5;2,5 at its commas."""
+    name = "|".join(r"\s+".join(map(re.escape, name.split())) for name in names)
+    cell, top = f'[ "]*(?:{name})[ "]*', "\n".join(text.split("\n", _TITLE_ROWS)[:_TITLE_ROWS])
+    beside = re.findall(rf"(?im)([,;\t|]){cell}(?=\1|$)|^{cell}([,;\t|])", top)
+    return "".join(beside[-1]) if beside else ","  # the last, since a title may hold a name too
+
+
+def _cells(text: str, separator: str) -> tuple[np.ndarray, np.ndarray]:
     """Every row as trimmed text, padded to one length, and the number of cells that each had."""
-    with _database().cursor() as database:
-        columns = database.execute(
-            r"""SELECT trim(regexp_replace(COLUMNS(*), '[\s\p{Z}]+', ' ', 'g')) FROM read_csv(
-                $path, delim = $separator, encoding = $encoding, quote = '"', comment = '', nullstr = chr(1),
-                header = false, all_varchar = true, null_padding = true,
-                sample_size = -1, parallel = false)""",
-            # DuckDB would read * and [ in a name as a pattern.
-            {"path": glob.escape(str(path.resolve())), "separator": separator, "encoding": encoding},
-        ).fetchnumpy()
+    with tempfile.TemporaryDirectory() as folder, _database().cursor() as database:
+        path = Path(folder, "table.csv")
+        path.write_bytes(text.encode())
+        try:
+            columns = database.execute(
+                r"""SELECT trim(regexp_replace(COLUMNS(*), '[\s\p{Z}]+', ' ', 'g')) FROM read_csv(
+                    $path, delim = $separator, quote = '"', comment = '', nullstr = chr(1), header = false,
+                    all_varchar = true, null_padding = true, sample_size = -1, parallel = false)""",
+                {"path": str(path), "separator": separator},
+            ).fetchnumpy()
+        except duckdb.Error as error:
+            raise ValueError(
+                f"cannot split the table into cells at {separator!r}: look for a stray or unclosed quote"
+            ) from error
     cells = np.ma.column_stack(list(columns.values()))
     return cells.filled(""), cells.count(axis=1)
 
 
-def _find_header(top: list[list[str]], names: list[str]) -> tuple[int, list[int]] | None:
+def _header(top: list[list[str]], names: list[str]) -> tuple[int, list[int]]:
+    """The header's row and the wanted columns. Case counts only where it tells two names apart."""
     for spelling in (str, str.casefold):
         wanted = [spelling(" ".join(name.split())) for name in names]
         for i, row in enumerate(top):
@@ -165,7 +173,10 @@ def _find_header(top: list[list[str]], names: list[str]) -> tuple[int, list[int]
                 if twice := [name for name in wanted if found.count(name) > 1]:
                     raise ValueError(f"the table has more than one column named {twice[0]}")
                 return i, [found.index(name) for name in wanted]
-    return None
+    row = max(([cell for cell in row if cell] for row in top), key=lambda r: (len({*names} & {*r}), len(r)))
+    name = next(name for name in names if name not in row)
+    hint = "".join(f" (did you mean {close}?)" for close in difflib.get_close_matches(name, row, 1))
+    raise ValueError(f"the table has no column {name}{hint}; its header seems to be {str(row)[:300]}")
 
 
 def _data(cells: np.ndarray, counts: np.ndarray, columns: list[int]) -> tuple[np.ndarray, int]:

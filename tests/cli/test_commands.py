@@ -106,12 +106,12 @@ def test_latitude_and_longitude_are_told_by_name():
 
 
 def test_labels_stay_text():
-    labels = np.array(["=1+1", "$b_$", "c"])[X // 67]
+    labels = np.array(["=1+1", "$b_$", "c;@d"])[X // 67]
     write("c.csv", t=X, label=labels)
     assert "0 of the fitted rows misclassified" in run(
         "fit c.csv --x t --y label --loss hinge --lam 0.001 --out o.csv --plot o.png"
     )
-    assert column("predicted") == ["'=1+1" if label == "=1+1" else label for label in labels]
+    assert column("predicted") == list(np.array(["'=1+1", "$b_$", "c;'@d"])[X // 67])
 
 
 @pytest.mark.parametrize(

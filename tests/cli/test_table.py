@@ -23,6 +23,9 @@ def table(tmp_path, content, names=("x", "y"), name="t.csv", **options):
         "x;y\n1,5;1\u202f204,25\n2,25;\u22123,5\n3;987\n",
         'x,y\n1.5,"1,204.25"\n2.25,-3.5\n3,987\n',
         "Trial 7\n\nx\ty\n1.5\t1204.25\n2.25\t-3.5\n3\t9.87E+02\n",
+        "x\ty\r\n1,5\t1204,25\r\n2,25\t-3,5\r\n3,0\t987,0\r\n".encode("utf-16"),
+        "y, by week\n\nx;y\n1,5;1204,25\r\n2,25;-3,5\r3,0;987,0\n",
+        '"a, b"|"y"|"x"\n"c|d"|1204.25|1.5\n|-3.5|2.25\n|987|3\n',
         "Trial 7,,\n,,\nsite, X , Y\n't Hoff,1.5,1204.25\n#2,2.25,-3.5\nJames',3,987\n",
     ],
 )
@@ -50,6 +53,9 @@ def test_rows_with_empty_cells_are_skipped_and_counted(tmp_path):
         ("x,y\n1,2\n2,3\n3,1,204.5\n", "same number of cells"),
         ("x,y,y\n1,2,3\n", "more than one column named y"),
         ("x,why\n1,2\n", "no column y"),
+        ("x;why\n1,5;2,5\n", r"no column y.*\['x', 'why'\]"),
+        ("x,y,é\n1,2,3\n".encode("cp1252"), "--encoding"),
+        ('x,y\n1,2\n2,"3\n3,4\n4,5\n', "quote"),
         ("x,y\n", "no row"),
         ("", "is empty"),
         (b"PK\x03\x04\xff\xfe\x00\x80binary", "cannot read|no column"),
@@ -68,9 +74,9 @@ def test_the_decimal_mark_can_be_given(tmp_path):
 
 
 def test_a_name_is_not_a_pattern_and_the_encoding_can_be_given(tmp_path):
-    (tmp_path / "t1.csv").write_text("x,é\n7,7\n")
-    read = table(tmp_path, "x,é\n1,2\n".encode("latin-1"), "xé", "t[1].csv", encoding="latin-1")
-    assert read.numbers(["é"])["é"] == [2]
+    (tmp_path / "t1.csv").write_text("x,y\n7,7\n")
+    read = table(tmp_path, "x,€\n1,2\n".encode("cp1252"), "x€", "t[1].csv", encoding="cp1252")
+    assert read.numbers(["€"])["€"] == [2]
 
 
 @pytest.mark.parametrize(
