@@ -10,13 +10,14 @@ import sympy as sp
 from flint import acb, acb_mat, arb, arb_mat, ctx, fmpq
 
 from .errors import UnsupportedError
-from .symbols import generic_values
+from .symbols import generic_values, parameters_of, trials
 
 __all__ = ["Atom", "ball", "evaluator", "is_zero", "midpoint", "sign", "to_accuracy"]
 
 MAX_BITS = 1 << 15
 ZERO_BITS = 512  # what cancels to this many bits at generic parameter values is taken to be zero
 
+KINKS = (sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, sp.Piecewise, sp.floor, sp.ceiling)
 T = TypeVar("T")
 
 
@@ -220,7 +221,12 @@ def is_zero(expr: sp.Expr) -> bool:
         return expr == 0
     symbols = sorted(expr.free_symbols, key=sp.default_sort_key)
     values = (_settled(expr, generic_values(symbols, seed)) for seed in ((0, 3, 8) if symbols else (0,)))
-    return all(v.is_finite() and 0 in v for v in values)
+    if not all(v.is_finite() and 0 in v for v in values):
+        return False
+    # Beyond a kink, as in Max(0, a - 10), parameters may give another value.
+    kinked = [kink for kink in expr.atoms(*KINKS) if kink.free_symbols <= set(parameters_of(kink))]
+    others = trials(parameters_of(*kinked)) if kinked else ()
+    return not any(abs(_settled(expr, generic_values(symbols) | at)) > 0 for at in others)
 
 
 def sign(expr: sp.Expr, values: Mapping[Any, Any] | None = None) -> int:

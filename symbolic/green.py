@@ -7,7 +7,9 @@ from typing import Any
 
 import sympy as sp
 
+from .balls import KINKS
 from .derivation import Derivation
+from .errors import UnsupportedError
 from .kernel import Kernel, Solution, Source
 from .penalty import Penalty
 from .reading import read_penalty
@@ -40,6 +42,10 @@ def green(P: Any = None, on: Any = "R", *, L: Any = None, where: Any = (), plus:
 
 @lru_cache(maxsize=128)
 def derive(penalty: Penalty) -> Kernel:
+    for kink in sp.Tuple(*penalty.expressions).atoms(*KINKS):
+        # Generic values cannot stand for all others if the problem changes form between them.
+        if not isinstance(kink, sp.Abs) and set() < kink.free_symbols <= {*penalty.parameters}:
+            raise UnsupportedError(f"{kink} is defined in pieces; give its parameters values, or name it")
     if penalty.is_ode:
         from .ode import solve
     else:

@@ -13,8 +13,9 @@ from flint import arb, ctx
 
 from .balls import ball, evaluator, is_zero
 from .derivation import Derivation, Equation, Step, Tex, Text
-from .domains import Circle, Interval, Sphere
+from .domains import Circle, Domain, Interval, Sphere
 from .errors import GreenkernError, UnsupportedError
+from .form import Form
 from .kernel import Kernel
 from .penalty import Penalty
 from .spectral import ritz, standing
@@ -37,8 +38,9 @@ class Mercer:
     """The eigenvalues mu_i > 0 of a kernel, and its real eigenfunctions psi_i, orthonormal in L2.
 
     With a null space these are of the kernel projected off it. Where there is a closed form, `mu` and `psi`
-    give it in `n`, and terms come by rising n. Otherwise they come by falling mu, as floats that are right
-    to about 10 digits; if there is an `equation`, each of its roots `omega` gives the eigenvalue `mu`.
+    give it in `n`, and terms come by rising n. Otherwise they are floats that are right to about 10 digits,
+    by falling mu or, for a formula in the distance on a circle or the sphere, by rising degree. If there is
+    an `equation`, each of its roots `omega` gives the eigenvalue `mu`.
 
     >>> from greenkern.symbolic import green
     >>> expansion = green("D", on="[0, 1]", where=["f(0) = f(1) = 0"]).mercer()
@@ -209,13 +211,24 @@ def _of_formula(kernel: Kernel) -> Mercer:
             return _listed(
                 ritz.converged(partial(ritz.of_kernel, form, domain.a, domain.b, count), count, 1e-14), None
             )
-        degrees = range(count + 8 if isinstance(domain, Circle) else 2 * math.isqrt(count) + 8)
-        with ctx.workprec(128):
-            found = harmonic_coefficients(form.profile, period_of(domain), degrees, 64, 80)
-        mu = [sp.Float(float(c)) if c > 0 else sp.S.Zero for c in found]
-        return _by_degree(mu.__getitem__, partial(orthonormal_harmonics, domain), count, degrees)
+        return _by_quadrature(form, domain, count)
 
     return Mercer(kernel, pairs)
+
+
+def _by_quadrature(form: Form, domain: Domain, count: int) -> list[Pair]:
+    """Degrees are added until there are `count` terms, or the eigenvalues add up to the trace."""
+    period = period_of(domain)
+    least = count + 8 if period else 2 * math.isqrt(count) + 8
+    for degrees in (range(least * 2**i) for i in range(4)):
+        with ctx.workprec(128):
+            found = harmonic_coefficients(form.profile, period, degrees, 64, 80)
+            trace = float(form.profile(arb(0))) * float(period or 4 * sp.pi)
+        mu = [sp.Float(float(c)) if c > 0 else sp.S.Zero for c in found]
+        pairs = _by_degree(mu.__getitem__, partial(orthonormal_harmonics, domain), count, degrees)
+        if len(pairs) == count or sum(value for value, _ in pairs) >= trace * (1 - 1e-12):
+            return pairs
+    raise UnsupportedError(f"the kernel's first {count} terms reach past the limit of degree {8 * least - 1}")
 
 
 def _by_degree(

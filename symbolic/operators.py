@@ -83,7 +83,7 @@ class Operator(sp.AtomicExpr):
         if not self.on_line.is_polynomial(D_):
             return None
         by_power = sp.collect(expanded(self.on_line), D_, evaluate=False)
-        found = {int(sp.degree(power, D_)): tidy(c) for power, c in by_power.items()}
+        found = {int(sp.degree(power, D_)): lowest_terms(c) for power, c in by_power.items()}
         order = max((k for k, c in found.items() if c != 0), default=-1)
         return tuple(found.get(k, sp.S.Zero) for k in range(order + 1))
 
@@ -221,7 +221,7 @@ class Operator(sp.AtomicExpr):
         return describe_latex(self)
 
 
-def tidy(coefficient: sp.Expr) -> sp.Expr:
+def lowest_terms(coefficient: sp.Expr) -> sp.Expr:
     """A coefficient in lowest terms, so that one that vanishes is seen to."""
     return sp.factor(coefficient) if coefficient.is_Add and coefficient.has(x) else coefficient
 

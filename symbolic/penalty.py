@@ -84,15 +84,20 @@ class Penalty:
         xs = self.domain.coordinates
         return self.symbol is not None and not any(c.points or c.density.has(*xs) for c in self.functionals)
 
-    @cached_property
-    def parameters(self) -> tuple[sp.Symbol, ...]:
-        return parameters_of(
-            self.L,
+    @property
+    def expressions(self) -> tuple[sp.Expr, ...]:
+        """Everything in the problem that may hold a parameter."""
+        return (
+            self.L.expr,
             *self.domain.sizes,
-            *(q.of for q in self.terms),
+            *(q.of.expr for q in self.terms),
             *(q.weight for q in (*self.terms, *self.plus)),
             *(e for functional in self.functionals for e in functional.expressions),
         )
+
+    @cached_property
+    def parameters(self) -> tuple[sp.Symbol, ...]:
+        return parameters_of(*self.expressions)
 
     @property
     def essential(self) -> tuple[Functional, ...]:

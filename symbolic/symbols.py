@@ -1,7 +1,7 @@
 """The variables of formulas, parameters, and the values at which parameters are tried."""
 
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import sympy as sp
 
@@ -42,12 +42,17 @@ def sample(expr: sp.Expr, *free: sp.Symbol) -> Values:
     return generic_values(sorted(expr.free_symbols - set(free), key=str))
 
 
+def extremes(symbols: Sequence[sp.Symbol], reach: int = 10**6) -> Iterator[Values]:
+    """Generic values, with each symbol in turn `reach` times larger and smaller."""
+    for v in symbols:
+        for factor in (sp.Integer(reach), sp.Rational(1, reach)):
+            yield {u: c * factor if u == v else c for u, c in generic_values(symbols).items()}
+
+
 def trials(symbols: Iterable[sp.Symbol], reach: int = 10**6) -> Iterator[Values]:
-    """Generic values, of both signs where allowed; then each symbol `reach` times larger and smaller."""
+    """Generic values, of both signs where those are allowed; then the extremes."""
     listed = sorted(symbols, key=sp.default_sort_key)
     for seed in range(24 if listed else 1):
         negated = {v for i, v in enumerate(listed) if not v.is_nonnegative and (seed >> i % 4) % 2}
         yield {v: -c if v in negated else c for v, c in generic_values(listed, seed).items()}
-    for v in listed:
-        for factor in (sp.Integer(reach), sp.Rational(1, reach)):
-            yield {u: c * factor if u == v else c for u, c in generic_values(listed).items()}
+    yield from extremes(listed, reach)

@@ -1,4 +1,4 @@
-"""Exact integrals of powers times exponentials and Gaussians."""
+"""Exact integrals of powers times exponentials and Gaussians, and of exponentials of waves."""
 
 import sympy as sp
 
@@ -51,6 +51,8 @@ def _term(p: sp.Expr, h: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Ex
         return upper - lower
 
     whole = p.is_Integer and p >= 0
+    if p.is_zero and h.has(sp.cos, sp.sin):
+        return _periodic(h, v, b - a)
     if not h.has(v) and (p.is_Integer or a.is_nonnegative):
         ends = [(side, end) for side, end in ((1, b), (-1, a)) if end.is_finite and end != 0]
         return sp.Add(
@@ -81,3 +83,15 @@ def _term(p: sp.Expr, h: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Ex
     for n in range(p):  # by parts
         moments.append((linear * moments[-1] + n * moments[-2] - between(v**n * sp.exp(h))) / (2 * square))
     return moments[-1]
+
+
+def _periodic(h: sp.Expr, v: sp.Symbol, length: sp.Expr) -> sp.Expr | None:
+    """Over whole periods, exp(i n u + R cos(u - phi)) has the mean I_n(R) exp(i n phi); here u = w v."""
+    angle, *others = {wave.args[0] for wave in h.atoms(sp.cos, sp.sin)}
+    A, B = h.coeff(sp.cos(angle)), h.coeff(sp.sin(angle))
+    n = sp.cancel(sp.expand(h - A * sp.cos(angle) - B * sp.sin(angle)) / (sp.I * angle))
+    turns, R = length * angle / (2 * sp.pi * v), sp.sqrt(A**2 + B**2)
+    if others or R.has(v) or not (n.is_Integer and turns.is_Integer and A.is_real and B.is_real):
+        return None
+    phase = (A + sp.sign(n) * sp.I * B) / R
+    return length * sp.besseli(abs(n), R) * sp.expand(phase ** abs(n))

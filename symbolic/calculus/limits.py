@@ -6,11 +6,12 @@ from functools import lru_cache
 import flint
 import sympy as sp
 
-from ..balls import ball, is_zero
+from ..balls import KINKS, ball, is_zero
 from ..effort import attempt
 from ..errors import NoKernelError, UnsupportedError
 from ..symbols import sample
-from .pieces import branch
+from .pieces import piece, switches
+from .signs import steady_sign
 
 step = sp.Dummy("h", positive=True)
 Term = tuple[sp.Expr, sp.Expr, sp.Expr]  # (coefficient, p, q) for coefficient * h^p * log(h)^q
@@ -28,8 +29,16 @@ def is_finite(value: sp.Expr) -> bool:
 
 
 def near_zero(expr: sp.Expr) -> sp.Expr:
-    """The analytic piece of `expr` that holds for small positive `step`."""
-    return branch(expr, sample(expr, step) | {step: _NEARLY_ZERO})
+    """The piece of `expr` that holds for small positive `step`. A kink stays if other symbols decide it."""
+
+    def is_decided(node: sp.Basic) -> bool:
+        if not isinstance(node, KINKS):
+            return False
+        starts = (switch.subs(step, 0) for switch in switches(node))
+        return all(steady_sign(start) is not None for start in starts if is_finite(start))
+
+    at = sample(expr, step) | {step: _NEARLY_ZERO}
+    return expr.replace(is_decided, lambda kink: piece(kink, at))
 
 
 @lru_cache(maxsize=256)
@@ -127,6 +136,9 @@ def _approach(expr: sp.Expr) -> list[flint.acb]:
 
 
 def _tends_to(expr: sp.Expr, value: sp.Expr) -> bool:
+    with flint.ctx.workprec(512):  # SymPy leaves some infinite values standing, such as 2F1 at 1
+        if not ball(value, sample(value)).is_finite():
+            return False
     first, _, last = (abs(error) for error in _approach(expr - value))
     return bool(last < 1e-150 or last < 1e-3 * first)
 

@@ -1,14 +1,15 @@
 """Formulas with kinks and jumps: where they break, and the analytic piece between two breaks."""
 
-from collections.abc import Mapping
+from itertools import pairwise
 
 import sympy as sp
 
+from ..balls import KINKS
 from ..effort import attempt
 from ..errors import UnsupportedError
+from ..symbols import Values
 
-KINKS = (sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, sp.Piecewise, sp.floor, sp.ceiling)
-Values = Mapping[sp.Symbol, sp.Expr]
+_ROUNDING = sp.Float("1e-70", 90)
 
 
 def number(expr: sp.Expr, values: Values) -> sp.Expr:
@@ -16,20 +17,27 @@ def number(expr: sp.Expr, values: Values) -> sp.Expr:
     return sp.sympify(expr).xreplace(values).evalf(90)
 
 
-def branch(expr: sp.Expr, at: Values) -> sp.Expr:
-    """The analytic formula that equals `expr` near the point `at`, which gives every symbol a value."""
+def piece(kink: sp.Expr, at: Values) -> sp.Expr:
+    """The analytic formula that equals one of the `KINKS` near the point `at`."""
+    if isinstance(kink, sp.Piecewise):
+        return next((value for value, holds in kink.args if holds.xreplace(at) == sp.true), sp.nan)
+    if isinstance(kink, (sp.Min, sp.Max)):
+        return (min if isinstance(kink, sp.Min) else max)(kink.args, key=lambda arg: number(arg, at))
+    if isinstance(kink, sp.Abs):
+        side = sp.sign(number(kink.args[0], at))
+        return kink.args[0] * sp.Integer(side) if side.is_extended_real else kink
+    return kink.xreplace(at)
 
-    def choose(node: sp.Expr) -> sp.Expr:
-        if isinstance(node, sp.Piecewise):
-            return next((piece for piece, holds in node.args if holds.xreplace(at) == sp.true), sp.nan)
-        if isinstance(node, (sp.Min, sp.Max)):
-            return (min if isinstance(node, sp.Min) else max)(node.args, key=lambda arg: number(arg, at))
-        if isinstance(node, sp.Abs):
-            side = sp.sign(number(node.args[0], at))
-            return node.args[0] * sp.Integer(side) if side.is_extended_real else node
-        return node.xreplace(at)
 
-    return expr.replace(lambda node: isinstance(node, KINKS), choose)
+def branch(expr: sp.Expr, at: Values, *variables: sp.Symbol) -> sp.Expr:
+    """The formula, analytic in the variables, that equals `expr` near `at`, which gives every symbol a value.
+
+    Kinks in the parameters alone stay, since `at` is only a sample of their values.
+    """
+    return expr.replace(
+        lambda node: isinstance(node, KINKS) and any(e.has(*variables) for e in switches(node)),
+        lambda kink: piece(kink, at),
+    )
 
 
 def switches(expr: sp.Expr) -> set[sp.Expr]:
@@ -51,12 +59,12 @@ def zeros(expr: sp.Expr, variable: sp.Symbol, a: sp.Expr, b: sp.Expr, values: Va
     if not expr.has(variable) or expr.is_nonzero:
         return []
     lower, upper = number(a, values), number(b, values)
-    if expr.has(*KINKS):
+    if any(e.has(variable) for e in switches(expr)):
         ends = [a, *breaks(expr, variable, a, b, values), b]
         found = ends[1:-1]
-        for left, right in zip(ends, ends[1:], strict=False):
-            piece = branch(expr, {**values, variable: number(inside(left, right), values)})
-            found += zeros(piece, variable, left, right, values)
+        for left, right in pairwise(ends):
+            at = {**values, variable: number(inside(left, right), values)}
+            found += zeros(branch(expr, at, variable), variable, left, right, values)
         return found
     if expr.is_polynomial(variable):
         found = sp.roots(expr, variable, cubics=False, quartics=False, multiple=True)
@@ -67,8 +75,8 @@ def zeros(expr: sp.Expr, variable: sp.Symbol, a: sp.Expr, b: sp.Expr, values: Va
         found = list(solved or ()) if isinstance(solved, sp.FiniteSet) or solved is sp.EmptySet else None
     if found is None:
         raise UnsupportedError(f"cannot list the points where {expr} vanishes and the formula may break")
-    real = [z for z in found if abs(sp.im(number(z, values))) < 1e-70]
-    return [z for z in real if lower + 1e-70 * sp.Float(1, 90) < sp.re(number(z, values)) < upper - 1e-70]
+    real = [z for z in found if abs(sp.im(number(z, values))) < _ROUNDING]
+    return [z for z in real if lower + _ROUNDING < sp.re(number(z, values)) < upper - _ROUNDING]
 
 
 def in_order(points: list[sp.Expr], values: Values) -> list[sp.Expr]:

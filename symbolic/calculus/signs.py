@@ -4,15 +4,38 @@ import sympy as sp
 
 from ..balls import is_zero, sign
 from ..symbols import trials
+from .pieces import switches
+
+FAR = 10**100  # a rational function is cheap to evaluate this far out
 
 
 def steady_sign(expr: sp.Expr) -> int | None:
-    """The sign of a real expression, or None if it differs between values of its symbols."""
+    """The sign of a real expression, or None if it differs between values of its symbols.
+
+    >>> a = sp.Symbol("a", positive=True)
+    >>> steady_sign(a**2 - a + 1), steady_sign((a - 200) * (a - 201))
+    (1, None)
+    """
     if expr.is_extended_positive or expr.is_extended_negative:
         return 1 if expr.is_extended_positive else -1
+    # Across a kink, being zero at some values says nothing about the others.
+    kinked = any(steady_sign(switch) is None for switch in switches(expr))
     if is_zero(expr):
-        return 0
-    # A zero among these is a value lost to cancellation, or a double root, which the factors would show.
-    signs = {sign(expr, values) for values in trials(expr.free_symbols)} - {0}
-    factors = (a.base for a in sp.Mul.make_args(sp.factor(expr)) if a.is_Pow and a.exp.is_even and a.exp > 0)
-    return signs.pop() if len(signs) == 1 and all(steady_sign(base) for base in factors) else None
+        return None if kinked else 0
+    reach = FAR if expr.is_rational_function() else 10**6
+    signs = {sign(expr, values) for values in trials(expr.free_symbols, reach)}
+    if not kinked:
+        signs -= {0}  # a value lost to cancellation, or a double root, which the factors show
+    return signs.pop() if len(signs) == 1 and not _has_root(expr) else None
+
+
+def _has_root(expr: sp.Expr) -> bool:
+    """Whether a factor vanishes somewhere, perhaps between the values that are tried."""
+    if len(symbols := expr.free_symbols) == 1 and expr.is_polynomial(*symbols):
+        polynomial, (v,) = sp.Poly(expr, *symbols), symbols
+        if polynomial.domain in (sp.ZZ, sp.QQ) and v.is_positive:
+            return polynomial.terms_gcd()[1].count_roots(0) > 0
+    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(sp.factor(expr)) if factor.free_symbols]
+    bases = [base for base, power in powers if power.is_Integer and power > 0 and not base.has(sp.I)]
+    is_irreducible = len(powers) == 1 and powers[0][1] == 1
+    return not is_irreducible and not all(map(steady_sign, bases))

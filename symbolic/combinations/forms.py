@@ -15,6 +15,7 @@ from ..balls import ball
 from ..form import Form, Order, Point, Points
 from ..formulas.forms import differentiate, pair
 from ..kernel import Kernel
+from ..powers import absolute_powers
 
 
 def _entrywise(first: arb_mat, second: arb_mat) -> arb_mat:
@@ -101,7 +102,7 @@ class TensorForm(Combined):
     @cached_property
     def expr(self) -> sp.Expr:  # pyright: ignore[reportIncompatibleMethodOverride]
         p, q = pair(sum(part.domain.dimension for part in self.parts))
-        return sp.Mul(*(part.form.value(p[own], q[own]) for part, own in self._shares()))
+        return absolute_powers(sp.Mul(*(part.form.value(p[own], q[own]) for part, own in self._shares())))
 
     def value(self, p: Point, q: Point) -> sp.Expr:
         return sp.Mul(*(part(p[own], q[own]) for part, own in self._shares()))
@@ -133,7 +134,7 @@ class Anchored(Form):
 
     @cached_property
     def expr(self) -> sp.Expr:  # pyright: ignore[reportIncompatibleMethodOverride]
-        return self.value(*pair(self.base.domain.dimension))
+        return absolute_powers(self.value(*pair(self.base.domain.dimension)))
 
     @cached_property
     def _middle(self) -> sp.Matrix:

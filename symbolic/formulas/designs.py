@@ -102,9 +102,9 @@ def in_space(d: int) -> Iterator[np.ndarray]:
             )
 
 
-def on_sphere() -> Iterator[np.ndarray]:
-    """Great circles, and golden spirals over caps of many sizes."""
-    for n in (2, 4, 12, 32, 100, 256):
+def on_sphere(most: int) -> Iterator[np.ndarray]:
+    """Great circles, and golden spirals over caps of many sizes, of at `most` so many points."""
+    for n in (n for n in (2, 4, 12, 32, 100, 256) if n <= most):
         k = np.arange(n)
         yield np.c_[np.cos(2 * np.pi * k / n), np.sin(2 * np.pi * k / n), 0 * k]
         for depth in 2.0 ** np.arange(1, -20, -1):

@@ -28,6 +28,12 @@ def floats(expr: sp.Expr, values: Mapping[sp.Symbol, Any]) -> np.ndarray:
     return np.where(np.isfinite(found), found, np.nan)
 
 
+def is_quick(expr: sp.Expr) -> bool:
+    """Whether NumPy and SciPy know all its functions, so that none is taken in balls, point by point."""
+    known = {*_NUMPY, *_SCIPY, sp.Piecewise}
+    return all(node.func in known for node in expr.atoms(sp.Function) if node.free_symbols)
+
+
 def _walk(expr: Any, values: Mapping[sp.Symbol, Any]) -> Any:
     if expr is sp.true or expr is sp.false:
         return bool(expr)

@@ -9,11 +9,11 @@ import flint
 import sympy as sp
 
 from .. import symbols
-from ..balls import ball, midpoint
+from ..balls import KINKS, ball, midpoint
 from ..calculus.limits import diagonal_limit, even_smoothness, is_finite, limit, step
-from ..calculus.pieces import KINKS, breaks, ordered
+from ..calculus.pieces import breaks, ordered
 from ..form import Form, Order, Point, Points
-from ..powers import substituted
+from ..powers import in_x_and_y, substituted
 from ..symbols import coordinates, dot, r, sample, t, x, y
 from .isotropic import Isotropic, checked_orders
 
@@ -66,7 +66,7 @@ class Radial(Isotropic):
 
     @property
     def expr(self) -> sp.Expr:
-        return self.formula.subs(r, sp.Abs(x - y)) if self.dimension == 1 else self.formula
+        return in_x_and_y(self.formula) if self.dimension == 1 else self.formula
 
     @cached_property
     def smoothness(self) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]

@@ -73,20 +73,24 @@ def invert(form: Radial | TwoPoint, domain: Domain) -> Inverse:
     raise UnsupportedError(f"no penalty was found that gives the kernel back: {reason}")
 
 
+def _places(penalty: Penalty, form: Radial | TwoPoint) -> list[sp.Expr]:
+    """Where two kernels are compared: on the scale of a profile, or in each cell between marked points."""
+    domain = penalty.domain
+    if isinstance(domain, Sphere):
+        return [sp.Rational(n, 89) for n in (0, 7, 52, 171)]  # chords, which are all that its forms see
+    if isinstance(form, Radial) and (domain == LINE or isinstance(domain, Space)):
+        radii = lengths(form)
+        return [sp.S.Zero, *(sp.Rational(radii[len(radii) * n // 5]) for n in (2, 3, 4))]
+    marks = sorted({*domain.span, *(at for c in penalty.functionals for *_, at in c.points)})
+    shares = [sp.Rational(n, 89) for n in (7, 31, 52, 83)]
+    return [inside(left, right, share) for left, right in pairwise(marks) for share in shares]
+
+
 def _gives_back(penalty: Penalty, form: Radial | TwoPoint, values: Values) -> bool:
     back, domain = derive(penalty), penalty.domain
     changes = {"period": domain.period} if isinstance(domain, Circle) else {}
     form = replace(form, formula=form.formula.xreplace(values), **changes)
-    if isinstance(domain, Sphere):
-        places = [sp.Rational(n, 89) for n in (0, 7, 52, 171)]  # chords, which are all that its forms see
-    elif isinstance(form, Radial) and not isinstance(domain, Circle) and not getattr(domain, "ends", ()):
-        radii = lengths(form)
-        places = [sp.S.Zero, *(sp.Rational(radii[len(radii) * n // 5]) for n in (2, 3, 4))]
-    else:
-        a, b = domain.span
-        marks = sorted({at for c in penalty.functionals for *_, at in c.points} | {a, b})
-        shares = [sp.Rational(n, 89) for n in (7, 31, 52, 83)]
-        places = [inside(left, right, share) for left, right in pairwise(marks) for share in shares]
+    places = _places(penalty, form)
     for bits in (128, 512, 4096):
         with ctx.workprec(bits):
             X = [(ball(p).real, *[arb(0)] * (domain.dimension - 1)) for p in places]

@@ -18,6 +18,7 @@ def is_proved(formula: sp.Expr, dimension: int) -> bool:
     left, right = pair(dimension)
     swap = dict(zip(left + right, right + left, strict=True))
     variables = (r, t, dot, *left, *right)
+    gaps = {p - q for p, q in swap.items()}
 
     def split(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         return sp.factor_terms(expr).as_independent(*variables, as_Add=False)
@@ -34,12 +35,10 @@ def is_proved(formula: sp.Expr, dimension: int) -> bool:
         if not constant.is_positive:
             return False
         base, power = rest.as_base_exp()
+        if power.has(*variables):
+            return False
         gap = base.args[0] if isinstance(base, sp.Abs) else base if power == TWO else None
-        if (
-            base == r
-            or gap is not None
-            and any(gap in (p - q, q - p) for p, q in zip(left, right, strict=True))
-        ):
+        if base == r or gap in gaps:
             return bool(power.is_positive and (2 - power).is_nonnegative)
         if isinstance(base, sp.sin) and power == TWO and is_wave(base.args[0]):
             return True
@@ -78,6 +77,11 @@ def is_proved(formula: sp.Expr, dimension: int) -> bool:
             return is_wave(expr.args[0])
         if isinstance(expr, (sp.sinh, sp.cosh)):
             return kernel(expr.args[0])
+        if isinstance(expr, sp.hyper):  # its series must converge where the argument is largest
+            excess, peak = len(expr.ap) - len(expr.bq), expr.argument.xreplace({r: 0, t: 1})
+            converges = excess < 1 or excess == 1 and sp.S(1 - peak).is_nonnegative
+            positive = all(c.is_positive and not c.has(*variables) for c in (*expr.ap, *expr.bq))
+            return bool(converges and positive) and kernel(expr.argument)
         if expr.is_Pow and not expr.exp.has(*variables):
             if expr.exp.is_negative:
                 floor = expr.base.as_independent(*variables, as_Add=True)[0]

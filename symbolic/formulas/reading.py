@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import sympy as sp
 from flint import ctx
 
-from ..balls import ball, is_zero
-from ..calculus.pieces import inside, ordered
+from ..balls import KINKS, ball, is_zero, sign
+from ..calculus.pieces import breaks, inside, ordered
 from ..calculus.terms import summed, terms
 from ..domains import Circle, Domain, Interval, Space, Sphere
+from ..effort import attempt
 from ..errors import NoKernelError, ParseError, UnsupportedError
-from ..symbols import Values, dot, parameters_of, r, t, trials, x, y
+from ..symbols import Values, dot, parameters_of, r, sample, t, trials, x, y
 from ..text import parse_formula
 from ..text.problems import parse_domain
 from .forms import DotProduct, Features, Periodic, Radial, TwoPoint, Zonal, distance, pair, scalar_product
@@ -66,13 +68,20 @@ def form_of(expr: sp.Expr, domain: Domain) -> Radial | TwoPoint:
     elif isinstance(domain, Space):
         full = expr.xreplace({r: distance(left, right), dot: scalar_product(left, right)})
         swap = dict(zip(left + right, right + left, strict=True))
-        if expr.has(*swap) and not is_zero(full - full.xreplace(swap)):
+        if expr.has(*swap) and not _vanishes(full - full.xreplace(swap)):
             raise NoKernelError("the formula is not symmetric: it changes when the two points are swapped")
         form = TwoPoint(full, d) if expr.has(*swap) else DotProduct(full, d, None, expr)
     else:
         form = _one_dimensional(expr.xreplace({dot: x * y}), domain)
     _require_real(form, domain)
     return form
+
+
+def _vanishes(expr: sp.Expr) -> bool:
+    """Whether a formula is zero in every orthant and at every scale, where a kink may hide a difference."""
+    return is_zero(expr) and not (
+        expr.has(*KINKS) and any(sign(expr, at) for at in trials(expr.free_symbols))
+    )
 
 
 def _one_dimensional(expr: sp.Expr, domain: Domain) -> Radial | TwoPoint:
@@ -96,8 +105,13 @@ def _one_dimensional(expr: sp.Expr, domain: Domain) -> Radial | TwoPoint:
 
 
 def _is_even(formula: sp.Expr, period: sp.Expr) -> bool:
-    arcs = (period * sp.Rational(n, 211) for n in (2, 17, 41, 73, 101))
-    return all(is_zero(formula.subs(r, arc) - formula.subs(r, period - arc)) for arc in arcs)
+    """Whether r may become period - r. Every piece of the formula is tried, however short."""
+    defect = formula - formula.subs(r, period - r)
+    arcs = [period * sp.Rational(n, 211) for n in (2, 17, 41, 73, 101)]
+    cuts = attempt(lambda: breaks(defect, r, sp.S.Zero, period, sample(sp.Tuple(defect, period), r)))
+    if cuts:
+        arcs += [inside(left, right) for left, right in pairwise((sp.S.Zero, *cuts, period))]
+    return all(is_zero(defect.subs(r, arc)) for arc in arcs)
 
 
 def _require_real(form: Radial | TwoPoint, domain: Domain) -> None:

@@ -7,6 +7,7 @@ import sympy as sp
 from ..derivation import Equation, Step, Tex, Text
 from ..domains import Domain
 from ..errors import UnsupportedError
+from ..functionals import Square
 from ..operators import LAPLACIAN_, Operator
 from ..penalty import Penalty
 from ..reading import from_operator, from_squares
@@ -27,73 +28,50 @@ def stationary_penalties(form: Radial, domain: Domain) -> Iterator[tuple[Penalty
         )
     symbol = _monic(1 / transform)
     L = Operator(symbol.subs(s, -LAPLACIAN_))
-    pairs = transform_pairs(form.formula, d) or ()
-    listed = [Equation(*pair, relation=r"\longmapsto") for pair in pairs] if 1 < len(pairs) <= 4 else []
-    definition = Tex(r"\int_{0} G(|z|)\, e^{-i k \cdot z} \,dz", domain)
-    steps = [
-        Step(
-            "The spectrum",
-            [
-                Text(
-                    "The kernel depends on {0} alone, so its operator is a function of the Laplacian.",
-                    Tex("r = |x - y|"),
-                ),
-                *(
-                    [
-                        Text("With {0} for the squared wavenumber, its terms have the Fourier transforms", s),
-                        *listed,
-                    ]
-                    if listed
-                    else []
-                ),
-                Text("So" if listed else "Its Fourier transform is"),
-                Equation(definition, 1 / symbol, condition=Equation(s, Tex("|k|^2"))),
-            ],
-        ),
-        Step(
-            "The operator",
-            [
-                Text(
-                    "The equation {0} makes the symbol the reciprocal of this, and {1} is the symbol of {2}:",
-                    Tex(r"L G = \delta"),
-                    s,
-                    Tex(r"-\Delta"),
-                ),
-                Equation(Tex("L"), L),
-            ],
-        ),
-    ]
-    if symbol.subs(s, 0) == 0:
-        steps.append(
-            Step(
-                "Behaviour at infinity",
-                [
-                    Text(
-                        "The symbol vanishes at 0, so the penalty alone leaves polynomials of low degree "
-                        "free. The kernel's space holds only the functions that decay."
-                    )
-                ],
-            )
-        )
+    steps = [_spectrum_step(form, domain, symbol), *_operator_steps(L, symbol)]
     squares = radial_squares(symbol)
     if d == 1 and symbol.is_polynomial(s) and (factor := stable_factor(symbol)):
         squares = [factor]
     if squares:
-        factorised = Step(
-            "The factorisation",
-            [
-                Text(
-                    "The symbol is a sum of squared moduli, so {0} with",
-                    Tex(r"L = \sum_i P_i^* P_i" if squares[1:] else "L = P^* P"),
-                ),
-                *(
-                    Equation(Tex("P_{0}", i) if squares[1:] else Tex("P"), sp.sqrt(q.weight) * q.of)
-                    for i, q in enumerate(squares, 1)
-                ),
-            ],
-        )
-        yield from_squares(squares, domain, (), ()), [*steps, factorised]
+        yield from_squares(squares, domain, (), ()), [*steps, _factorisation_step(squares)]
     yield from_operator(L, domain, (), ()), steps
+
+
+def _spectrum_step(form: Radial, domain: Domain, symbol: sp.Expr) -> Step:
+    opening = "The kernel depends on {0} alone, so its operator is a function of the Laplacian."
+    parts: list[Text | Equation] = [Text(opening, Tex("r = |x - y|"))]
+    pairs = transform_pairs(form.formula, domain.dimension) or ()
+    if 1 < len(pairs) <= 4:
+        parts.append(Text("With {0} for the squared wavenumber, its terms have the Fourier transforms", s))
+        parts += [*(Equation(*pair, relation=r"\longmapsto") for pair in pairs), Text("So")]
+    else:
+        parts.append(Text("Its Fourier transform is"))
+    definition = Tex(r"\int_{0} G(|z|)\, e^{-i k \cdot z} \,dz", domain)
+    parts.append(Equation(definition, 1 / symbol, condition=Equation(s, Tex("|k|^2"))))
+    return Step("The spectrum", parts)
+
+
+def _operator_steps(L: Operator, symbol: sp.Expr) -> Iterator[Step]:
+    reason = "The equation {0} makes the symbol the reciprocal of this, and {1} is the symbol of {2}:"
+    parts = [Text(reason, Tex(r"L G = \delta"), s, Tex(r"-\Delta")), Equation(Tex("L"), L)]
+    yield Step("The operator", parts)
+    if symbol.subs(s, 0) == 0:
+        remark = (
+            "The symbol vanishes at 0, so the penalty alone leaves polynomials of low degree free. "
+            "The kernel's space holds only the functions that decay."
+        )
+        yield Step("Behaviour at infinity", [Text(remark)])
+
+
+def _factorisation_step(squares: list[Square]) -> Step:
+    several = len(squares) > 1
+    product = Tex(r"L = \sum_i P_i^* P_i" if several else "L = P^* P")
+    components = (
+        Equation(Tex("P_{0}", i) if several else Tex("P"), sp.sqrt(q.weight) * q.of)
+        for i, q in enumerate(squares, 1)
+    )
+    reason = Text("The symbol is a sum of squared moduli, so {0} with", product)
+    return Step("The factorisation", [reason, *components])
 
 
 def _monic(symbol: sp.Expr) -> sp.Expr:

@@ -6,6 +6,7 @@ Floats propose; a witness is returned only once ball arithmetic has shown its fo
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import flint
@@ -17,7 +18,7 @@ from ..domains import Circle, Domain, Interval, Sphere
 from ..effort import attempt
 from ..symbols import r
 from . import designs
-from .floats import floats
+from .floats import floats, is_quick
 from .forms import Radial, TwoPoint
 
 CLEAR = 1e-4  # a form this negative, relative to the largest entry, ends the search
@@ -88,11 +89,12 @@ class _Trial:
 
 def find_witness(form: Radial | TwoPoint, domain: Domain, thorough: bool = False) -> Witness | None:
     """A small witness that is as clearly negative as can be found, or None. The form has no parameters."""
-    trials = partial(
-        _lattice_trials if form.isotropic and not isinstance(domain, Sphere) else _cloud_trials, form
-    )
+    if isinstance(form, Radial) and not isinstance(domain, Sphere):
+        trials = _lattice_trials(form, domain, thorough)
+    else:
+        trials = _cloud_trials(form, domain, thorough)
     faint, small, best = [], [], None
-    for trial in trials(domain, thorough):
+    for trial in trials:
         if best and len(trial.points) > len(best[1].points):
             if witness := best[1].rounded():
                 return witness
@@ -111,10 +113,14 @@ def find_witness(form: Radial | TwoPoint, domain: Domain, thorough: bool = False
             small.append(trial)
     # Rounding can fake a negative eigenvalue where a formula cancels, so look well down the list.
     faint = [trial for *_, trial in sorted(faint) if len(trial.sizes) <= 64 or len(faint) < 12 or thorough]
-    found = (trial.rounded() for trial in faint[:3] + _spread(faint[3:], 9))
-    return next(filter(None, found), None) or next(
-        filter(None, (t.eliminated() for t in _spread(small, 12))), None
-    )
+    factorised = [] if _is_left_to_spectrum(form, domain, thorough) else _spread(small, 12)
+    found = chain(map(_Trial.rounded, faint[:3] + _spread(faint[3:], 9)), map(_Trial.eliminated, factorised))
+    return next(filter(None, found), None)
+
+
+def _is_left_to_spectrum(form: Radial | TwoPoint, domain: Domain, thorough: bool) -> bool:
+    """A slow formula on the sphere gets a long search only once a Legendre coefficient is seen negative."""
+    return isinstance(domain, Sphere) and not thorough and not is_quick(form.formula)
 
 
 def _spread(items: list[_Trial], count: int) -> list[_Trial]:
@@ -189,10 +195,10 @@ def _lattice_balls(form: Radial, lattice: designs.Lattice, spacing: float) -> fl
     return flint.arb_mat(lattice.gram(np.array(profile, object)).tolist())
 
 
-def _cloud_trials(form: Radial | TwoPoint, domain: Domain, _: bool) -> Iterator[_Trial]:
+def _cloud_trials(form: Radial | TwoPoint, domain: Domain, thorough: bool) -> Iterator[_Trial]:
     clouds: Iterable[np.ndarray]
     if isinstance(domain, Sphere):
-        clouds = designs.on_sphere()
+        clouds = designs.on_sphere(12 if _is_left_to_spectrum(form, domain, thorough) else 256)
     elif isinstance(domain, Circle):
         clouds = designs.on_interval(0.0, float(domain.period) * (1 - 2.0**-8))
     elif isinstance(domain, Interval):

@@ -74,10 +74,10 @@ def direct_norm(kernel: Kernel, function: sp.Expr | None) -> sp.Expr:
     def value(conditions: Membership) -> sp.Expr:
         if penalty.is_ode:
             return differential_norm(kernel, function, conditions)
-        if isinstance(penalty.domain, Circle | Sphere):
-            return (circle_norm if isinstance(penalty.domain, Circle) else sphere_norm)(
-                penalty, function, conditions
-            )
+        if isinstance(penalty.domain, Circle):
+            return circle_norm(penalty, function, conditions)
+        if isinstance(penalty.domain, Sphere):
+            return sphere_norm(penalty, function, conditions)
         return space_norm(kernel, function, conditions)
 
     return Membership().decide(lambda conditions: tidy(value(conditions)))

@@ -71,11 +71,8 @@ def require_independent(functions: list[sp.Expr], domain: Domain) -> None:
             elif any(end.is_finite for end in domain.span):
                 a, b = domain.span
                 share = sp.Rational(2 * i + 1, 2 * len(functions)) + abs(point[0]) / (41 * len(functions))
-                point = [
-                    inside(a, b, share * (1 if (b - a).is_finite else 9 if a.is_finite else -9)).xreplace(
-                        values
-                    )
-                ]
+                stretch = 1 if (b - a).is_finite else 9 if a.is_finite else -9
+                point = [inside(a, b, stretch * share).xreplace(values)]
             rows.append([ball(g, values | dict(zip(xs, point, strict=True))) for g in functions])
         if rows and not abs(acb_mat(rows).det()) > 0:
             raise UnsupportedError(

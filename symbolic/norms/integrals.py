@@ -22,8 +22,12 @@ _u, _w = sp.Dummy("u", positive=True), sp.Dummy("w", positive=True)
 
 def integral(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr, conditions: Membership) -> sp.Expr:
     """The integral of g, which is real and analytic on (a, b), and integrable where the conditions hold."""
-    if (exact := by_rules(g, v, a, b)) is not None:
-        return real_form(exact)
+    inward = [
+        (g.subs(v, end + way * _u), _u, sp.S.Zero, b - a) for end, way in ((a, 1), (b, -1)) if end.is_finite
+    ]
+    for integrand in ((g, v, a, b), *inward):  # the rules know powers of the variable, not of v - a
+        if (exact := by_rules(*integrand)) is not None:
+            return real_form(exact)
     samples = list(islice(conditions.samples(sp.Tuple(g, a, b).free_symbols - {v}), 0, 12, 5))
     known = [quadrature(g, v, a, b, at) for at in samples]
     checks = [(at, value) for at, value in zip(samples, known, strict=True) if value is not None]
@@ -41,11 +45,10 @@ def closed(value: sp.Expr, checks: list[tuple[Values, mpmath.mpf]]) -> sp.Expr |
     """`value`, tidied, if it is a closed form that agrees with the numbers found another way."""
     value = sp.piecewise_fold(value)
     if isinstance(value, sp.Piecewise):
-        if value.args[0][1].xreplace(checks[0][0]) != sp.true or not value.args[-1][0].has(
-            sp.Integral, sp.Sum
-        ):
+        (value, holds), (otherwise, _) = value.args[0], value.args[-1]
+        # If SymPy gives up elsewhere, its condition is that of convergence, which is known.
+        if holds.xreplace(checks[0][0]) != sp.true or not otherwise.has(sp.Integral, sp.Sum):
             return None
-        value = value.args[0][0]  # SymPy's condition is that of convergence, which is known
     if value.has(sp.Integral, sp.Sum, sp.meijerg, sp.Float, sp.RootSum, sp.exp_polar) or not is_finite(value):
         return None
     value = simplified(value, EFFORT // 3)
@@ -54,11 +57,8 @@ def closed(value: sp.Expr, checks: list[tuple[Values, mpmath.mpf]]) -> sp.Expr |
             found = [(complex(ball(value, at)), float(number)) for at, number in checks]
     except GreenkernError:
         return None
-    return (
-        value
-        if all(abs(got - want) <= 1e-11 * abs(want) + 1e-25 * (got == 0) for got, want in found)
-        else None
-    )
+    agrees = all(abs(got - want) <= 1e-11 * abs(want) + 1e-25 * (got == 0) for got, want in found)
+    return value if agrees else None
 
 
 def _candidates(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr) -> Iterator[Callable[[], sp.Expr | None]]:
@@ -130,9 +130,9 @@ def quadrature(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr, at: Values) -> 
         waves = [abs(sp.im(h.xreplace(at).coeff(v))) for _, h in terms(g, v) if h.has(sp.I)]
         if not (waves and (a.is_infinite or b.is_infinite)) or min(waves) == 0:
             return None
-        sides = [lambda u: function(centre + u)] * (b is sp.oo) + [lambda u: function(centre - u)] * (
-            a is -sp.oo
-        )
+        tails = [
+            lambda u, way=way: function(centre + way * u) for way, end in ((1, b), (-1, a)) if end.is_infinite
+        ]
     with mpmath.workdps(18):
         period = 2 * mpmath.pi / mpmath.mpf(min(waves).evalf(20))
-        return sum(mpmath.quadosc(side, [0, mpmath.inf], zeros=lambda n: n * period) for side in sides)
+        return sum(mpmath.quadosc(tail, [0, mpmath.inf], zeros=lambda n: n * period) for tail in tails)

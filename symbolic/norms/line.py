@@ -7,15 +7,16 @@ from itertools import pairwise
 import sympy as sp
 from flint import ctx
 
-from ..balls import ball, is_zero
+from ..balls import KINKS, ball, is_zero
 from ..calculus.limits import limit, step
-from ..calculus.pieces import KINKS, branch, in_order, inside, number, switches, zeros
+from ..calculus.pieces import branch, in_order, inside, number, switches, zeros
 from ..calculus.signs import steady_sign
 from ..calculus.terms import real_form, summed, terms
-from ..domains import Circle
+from ..domains import LINE, Circle
 from ..errors import GreenkernError, UnsupportedError
 from ..functionals import Functional
 from ..kernel import Kernel
+from ..operators import Operator
 from ..symbols import Values, trials, x
 from .convergence import require_integrable, require_tempered
 from .integrals import integral
@@ -48,6 +49,21 @@ def _never_zero(expr: sp.Expr) -> bool:
     return bool(expr.is_nonzero or expr.rewrite(sp.exp).is_nonzero)
 
 
+def _may_cross(point: sp.Expr, a: sp.Expr, b: sp.Expr) -> bool:
+    """Whether the point is inside (a, b) for some values of the parameters only."""
+
+    def side(gap: sp.Expr) -> int | None:
+        known = steady_sign(gap)
+        return steady_sign(sp.cancel(gap / (b - a))) if known is None and (b - a).is_finite else known
+
+    sides = {side(point - a), side(b - point)}
+    return None in sides and not sides & {0, -1}
+
+
+def _moving() -> UnsupportedError:
+    return UnsupportedError("where the function breaks depends on the parameters; give them values")
+
+
 @dataclass(frozen=True)
 class Pieces:
     """A function of `v`: `formulas[i]` is analytic between `ends[i]` and `ends[i + 1]`."""
@@ -65,17 +81,22 @@ class Pieces:
         symbols = sp.Tuple(function, a, b, also).free_symbols - {v}
         samples = [at for at in trials(symbols) if number(b, at) > number(a, at)]
         causes = singular(function, v) | singular(also, v)
-        found = [z for e in causes for z in zeros(e, v, a, b, samples[0])]
-        cuts = in_order(found, samples[0])
-        for at in samples[1::3] if any(e.free_symbols - {v} for e in (*causes, a, b)) else ():
-            if in_order([z for e in causes for z in zeros(e, v, a, b, at)], at) != cuts:
-                raise UnsupportedError(
-                    "where the function breaks depends on the parameters; give them values"
-                )
+        fixed = (e for kink in function.atoms(*KINKS) if kink.has(v) for e in switches(kink) if not e.has(v))
+        if None in map(steady_sign, fixed):
+            raise _moving()
+
+        def cuts_at(at: Values) -> list[sp.Expr]:
+            return in_order([z for e in causes for z in zeros(e, v, a, b, at)], at)
+
+        cuts = cuts_at(samples[0])
+        if any(e.free_symbols - {v} for e in (*causes, a, b)):
+            roots = [z for e in causes if e.is_polynomial(v) for z in zeros(e, v, -sp.oo, sp.oo, samples[0])]
+            if any(_may_cross(z, a, b) for z in roots) or any(cuts_at(at) != cuts for at in samples[1::3]):
+                raise _moving()
         ends, formulas = (a, *cuts, b), []
         for left, right in pairwise(ends):
             point = samples[0] | {v: inside(left, right).xreplace(samples[0])}
-            formulas.append(branch(function, point))
+            formulas.append(branch(function, point, v))
             with ctx.workprec(256):
                 if not (value := ball(formulas[-1], point)).is_finite() or 0 not in value.imag:
                     raise GreenkernError(f"the function is not real and finite between {left} and {right}")
@@ -98,7 +119,7 @@ class Pieces:
     def value(self, order: int, point: sp.Expr) -> sp.Expr:
         """A derivative at a point where it is continuous."""
         if any(steady_sign(point - end) is None for end in self.ends[1:-1]):
-            raise UnsupportedError("where the function breaks depends on the parameters; give them values")
+            raise _moving()
         i = sum(steady_sign(point - end) == 1 for end in self.ends[1:-1])
         return self.edge(i, point, 1 if point == self.ends[0] else -1, order)
 
@@ -107,7 +128,7 @@ class Pieces:
     ) -> list[tuple[sp.Expr, sp.Symbol, sp.Expr, sp.Expr]]:
         found = []
         for formula, (a, b) in zip(self.formulas, pairwise(self.ends), strict=True):
-            g = branch(make(formula), self.at | {self.v: inside(a, b).xreplace(self.at)})
+            g = branch(make(formula), self.at | {self.v: inside(a, b).xreplace(self.at)}, self.v)
             found += [] if is_zero(g.subs(self.v, inside(a, b, sp.Dummy() / 100))) else [(g, self.v, a, b)]
         return found
 
@@ -138,6 +159,15 @@ def positive_integral(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr, conditio
     return pieces.integral(lambda piece: piece, conditions)
 
 
+def _without_free_waves(function: sp.Expr, L: Operator) -> sp.Expr:
+    """Squares of both signs cancel on a wave in the null space only on average, so it is taken out first."""
+
+    def is_free(g: sp.Expr, h: sp.Expr) -> bool:
+        return not g.has(*KINKS) and bool((h / sp.I).is_real) and is_zero(L(g * sp.exp(h)))
+
+    return real_form(summed({key: c for key, c in terms(function, x).items() if not is_free(*key)}))
+
+
 def differential_norm(kernel: Kernel, function: sp.Expr, conditions: Membership) -> sp.Expr:
     """The penalty of a function, for a differential operator in one dimension."""
     penalty = kernel.penalty
@@ -150,14 +180,8 @@ def differential_norm(kernel: Kernel, function: sp.Expr, conditions: Membership)
         and (a.is_infinite or b.is_infinite)
         and not all(n.is_polynomial(x) for n in kernel.null_space)
     )
-    if resonant and not penalty.domain.ends and not penalty.where and not penalty.plus:  # pyright: ignore
-        # Squares of both signs cancel on a wave in the null space only on average.
-        kept = {
-            k: c
-            for k, c in terms(function, x).items()
-            if k[0].has(*KINKS) or not (k[1] / sp.I).is_real or not is_zero(penalty.L(summed({k: c})))
-        }
-        function = real_form(summed(kept))
+    if resonant and penalty.domain == LINE and not penalty.functionals:
+        function = _without_free_waves(function, penalty.L)
     pieces = Pieces.of(
         function, x, a, b, sp.Add(*(sp.Dummy(positive=True) * c for c in weights + densities if c.has(x)), 1)
     )

@@ -93,9 +93,8 @@ class Polar:
                 power(b) * power(order - a - b) / (factorial(b) * factorial(order - a - b))
                 for b in range(order - a + 1)
             )
-            total = self.laplacian(total) + sp.Add(*inner) * (-1) ** (order - a) * factorial(
-                order
-            ) / factorial(a)
+            weight = (-1) ** (order - a) * factorial(order) // factorial(a)
+            total = self.laplacian(total) + weight * sp.Add(*inner)
         return total / 2**order
 
     def shell(self, expr: sp.Expr) -> sp.Expr:

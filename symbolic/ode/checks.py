@@ -205,16 +205,8 @@ def agrees(form: Green, formula: sp.Expr) -> bool:
 def holds_exactly(form: Green, branch: sp.Expr, null_space: Sequence[sp.Expr]) -> bool:
     """Whether the formula for x <= y, mirrored, meets every condition identically."""
     conditions, penalty, m = form.conditions, form.penalty, form.conditions.m
-    if (
-        m > 4
-        or form.breaks
-        or conditions.weights
-        or form.space.limits
-        or len(null_space) > 3
-        or sp.count_ops(branch) > 150
-    ):
-        return False
-    if branch.has(Atom):
+    too_long = m > 4 or len(null_space) > 3 or sp.count_ops(branch) > 150
+    if too_long or form.breaks or conditions.weights or form.space.limits or branch.has(Atom):
         return False
     branch = sp.expand(branch)
     sides = {conditions.a: branch, conditions.b: branch.xreplace({x: y, y: x})}

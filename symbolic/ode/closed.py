@@ -190,18 +190,13 @@ def linear_system(system: System) -> list[sp.Matrix]:
 
 def value_at_limits(system: System, u: sp.Expr, v: sp.Expr) -> sp.Expr:
     """G(u, v) for u <= v, where the formula is 0 * oo at one of them: from the limits of the solutions."""
-    space, rows = system.space, []
+    space, Q = system.space, system.conditions.Q
     if system.size > system.n:
         return sp.nan
-    for point in (u, v):
-        at_limit = point in space.limits
-        rows.append(
-            (
-                space.states(unchanged, system.conditions.Q, point)
-                if at_limit
-                else space.jets(unchanged, point, 1)
-            )[0]
-        )
+    rows = [
+        space.states(unchanged, Q, p)[0] if p in space.limits else space.jets(unchanged, p, 1)[0]
+        for p in (u, v)
+    ]
     field = _field(system, system.assemble, *rows[0], *rows[1])
     left, right = (np.array([*map(field, row)], dtype=object) for row in rows)
     return shortened(field.of(left @ (system.solved(field, field.solve)[0] + space.coupling(field)) @ right))

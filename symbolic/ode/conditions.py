@@ -24,7 +24,7 @@ from ..calculus.terms import by_shape
 from ..domains import Circle
 from ..errors import NoKernelError
 from ..functionals import Functional
-from ..operators import tidy
+from ..operators import lowest_terms
 from ..penalty import Penalty
 from ..symbols import Values, generic_values, x
 from ..text.numbers import expanded
@@ -58,7 +58,7 @@ def quasi_derivatives(penalty: Penalty) -> list[list[sp.Expr]]:
             c = q.of.coefficients
             for j in range(len(c) if k < len(c) and c[k] != 0 else 0):
                 Q[j] += q.weight * c[k] * c[j]
-        Q = [tidy(sp.expand(c)) for c in Q]
+        Q = [lowest_terms(sp.expand(c)) for c in Q]
         rows.append(Q)
     return rows[::-1]
 

@@ -41,12 +41,8 @@ class Exponentials:
         if count == 1:
             return rows
         # A derivative mixes each function with its partner, sin or cos, and with the next lower power of u.
-        alpha, beta = (
-            np.array([lift(part) for part in parts], dtype=object)
-            for parts in zip(
-                *((m.alpha, m.beta if odd else -m.beta) for m, _, odd in self.labels), strict=True
-            )
-        )
+        alpha = np.array([lift(m.alpha) for m, _, _ in self.labels], dtype=object)
+        beta = np.array([lift(m.beta if odd else -m.beta) for m, _, odd in self.labels], dtype=object)
         power = np.array([j for _, j, _ in self.labels], dtype=object)
         partner = [self.index.get((m.alpha, m.beta, j, 1 - odd), 0) for m, j, odd in self.labels]
         lower = [self.index.get((m.alpha, m.beta, j - 1, odd), 0) for m, j, odd in self.labels]
@@ -147,8 +143,9 @@ class ConstantSpace(SolutionSpace):
             )
             for end, side in infinite
         }
-        self.switching = (
-            self.modes != modes(self.polynomial, signed=False) if infinite and penalty.parameters else False
+        # Whether the parameters decide which roots decay.
+        self.switching = bool(infinite and penalty.parameters) and self.modes != modes(
+            self.polynomial, signed=False
         )
         # An imaginary root of even multiplicity is legitimate, but changes the null space.
         self.doubtful = [
@@ -196,13 +193,8 @@ class ConstantSpace(SolutionSpace):
 
     def integral(self, integrand: sp.Expr) -> sp.Expr:
         primitive = undetermined((sp.S.Zero, sp.S.One), integrand)
-        return sp.Add(
-            *(
-                unit * primitive.subs(x, end)
-                for unit, end in ((1, self.b), (-1, self.a))
-                if not end.is_infinite
-            )
-        )
+        upper, lower = (sp.S.Zero if end.is_infinite else primitive.subs(x, end) for end in (self.b, self.a))
+        return upper - lower
 
 
 def exponential_terms(function: sp.Expr) -> list[tuple[sp.Expr, int, sp.Expr]]:

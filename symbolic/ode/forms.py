@@ -16,7 +16,7 @@ from ..domains import Circle
 from ..errors import GreenkernError
 from ..form import Point
 from ..penalty import Penalty
-from ..powers import substituted
+from ..powers import in_x_and_y, substituted
 from ..semiseparable import Semiseparable
 from ..symbols import r, x, y
 from .conditions import Conditions
@@ -64,9 +64,8 @@ class Green(Semiseparable):
         row = list(jet[-1])
         for end in self.space.limits if order <= self.smoothness else ():
             if point == ball(end).real:
-                row[: len(self.space.functions)] = self.space.states(evaluator(), self.conditions.Q, end)[
-                    order
-                ]
+                limits = self.space.states(evaluator(), self.conditions.Q, end)[order]
+                row[: len(limits)] = limits
         return acb_mat([row])
 
     def matrix(self) -> acb_mat:
@@ -74,13 +73,6 @@ class Green(Semiseparable):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _derived_form, (self.penalty,)
-
-
-def in_x_and_y(expr: sp.Expr) -> sp.Expr:
-    """With |x - y| for r. Left to itself, SymPy would turn |x - y|^3 into (x - y)^2 |x - y|."""
-    if any(power.base == r and power.exp.is_odd for power in expr.atoms(sp.Pow)):
-        return expr.func(*map(in_x_and_y, expr.args), evaluate=False)
-    return expr.xreplace({r: sp.Abs(x - y)})
 
 
 def _derived_form(penalty: Penalty) -> Any:

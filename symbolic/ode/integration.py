@@ -1,7 +1,6 @@
 """Solutions of linear equations with variable coefficients, by a few general rules."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import sympy as sp
 
@@ -28,7 +27,7 @@ class Integrator:
 
     def primitive(self, integrand: sp.Expr) -> sp.Expr:
         """For generic values of the parameters."""
-        integrand = tidied(integrand)
+        integrand = factored(integrand)
         whole = integrand.is_rational_function(x)
         found = sp.Add(
             *map(self._primitive, [integrand] if whole else sp.Add.make_args(sp.expand(integrand)))
@@ -44,7 +43,8 @@ class Integrator:
         base, power = shape.as_base_exp()
         if base.diff(x).is_number and base.has(x) and not power.has(x) and power != -1:
             return c * base ** (power + 1) / ((power + 1) * base.diff(x))
-        for method in (manualintegrate, sp.integrate)[:: -1 if shape.is_rational_function(x) else 1]:
+        methods = [manualintegrate, sp.integrate]
+        for method in reversed(methods) if shape.is_rational_function(x) else methods:
             found = attempt(lambda method=method: _generic(method(shape, x), self.at), EFFORT)
             if found is not None and not found.has(sp.Integral, sp.meijerg, sp.exp_polar, sp.RootSum, sp.I):
                 return c * found
@@ -72,9 +72,9 @@ class Integrator:
         """By variation of parameters."""
         n, forcing = len(own), source / operator.coefficients[-1]
         if n == 0:
-            return tidied(forcing)
+            return factored(forcing)
         W = sp.Matrix(n, n, lambda k, j: own[j].diff(x, k))
-        scale = forcing / self.wronskians.get(tuple(own), tidied(W.det(method="berkowitz")))
+        scale = forcing / self.wronskians.get(tuple(own), factored(W.det(method="berkowitz")))
         minors = [W.cofactor(n - 1, j, method="berkowitz") for j in range(n)] if n > 1 else [1]
         total = sp.expand(
             sp.Add(*(u * self.primitive(minor * scale) for u, minor in zip(own, minors, strict=True)))
@@ -82,7 +82,7 @@ class Integrator:
         return sp.factor_terms(sp.powsimp(total))
 
     def _by_rules(self, operator: Operator) -> list[sp.Expr]:
-        c = [tidied(a / operator.coefficients[-1]) for a in operator.coefficients]
+        c = [factored(a / operator.coefficients[-1]) for a in operator.coefficients]
         n = len(c) - 1
         if not any(a.has(x) for a in c):
             return _exponentials(sum(a * z**k for k, a in enumerate(c)), x)
@@ -90,7 +90,7 @@ class Integrator:
             return [self.growth(-c[0])]
         distances = self._distances(c)
         for v in distances:  # Euler-Cauchy: constant coefficients in log v
-            euler = [tidied(a * (v * v.diff(x)) ** (n - k)) for k, a in enumerate(c)]
+            euler = [factored(a * (v * v.diff(x)) ** (n - k)) for k, a in enumerate(c)]
             if not any(a.has(x) for a in euler):
                 return _exponentials(
                     sp.expand(sum(a * sp.ff(z, k) for k, a in enumerate(euler)), func=True), sp.log(v)
@@ -101,7 +101,7 @@ class Integrator:
             return found
         for u in self._guesses(c, distances):  # reduction of order
             lowered = (Operator.from_coefficients(c) * u).coefficients
-            rest = self._by_rules(Operator.from_coefficients(tidied(a / u) for a in lowered[1:]))
+            rest = self._by_rules(Operator.from_coefficients(factored(a / u) for a in lowered[1:]))
             return [u, *(u * self.primitive(w) for w in rest)]
         raise UnsupportedError(
             f"({operator}) u = 0 cannot be solved in closed form here: it is not first-order, factored, "
@@ -118,12 +118,10 @@ class Integrator:
 
     def _second_order(self, b: sp.Expr, c: sp.Expr, distances: list[sp.Expr]) -> list[sp.Expr] | None:
         """u'' + b u' + c u = 0."""
-        if is_zero(
-            c.diff(x) + 2 * b * c
-        ):  # constant coefficients in the variable t, where t' = exp(-integral of b)
+        if is_zero(c.diff(x) + 2 * b * c):  # constant coefficients in t, where t' = exp(-integral of b)
             speed = self.growth(-b)
-            return _exponentials(z**2 + tidied(c / speed**2), self.primitive(speed))
-        I = tidied(b.diff(x) / 2 + b**2 / 4 - c)
+            return _exponentials(z**2 + factored(c / speed**2), self.primitive(speed))
+        I = factored(b.diff(x) / 2 + b**2 / 4 - c)
         if not I.has(x):
             return [self.growth(-b / 2) * u for u in _exponentials(z**2 - I, x)]
         pair: Pair | None = normal_solutions(I, distances)
@@ -138,22 +136,21 @@ class Integrator:
         """Solutions among powers, exponentials, Gaussians and polynomials of low degree."""
         operator, found = Operator.from_coefficients(c), []
         for exponent in (*map(sp.log, distances), x, x**2):
-            defect = tidied(operator(sp.exp(z * exponent)) / sp.exp(z * exponent)).as_numer_denom()[0]
+            defect = factored(operator(sp.exp(z * exponent)) / sp.exp(z * exponent)).as_numer_denom()[0]
             if defect.is_polynomial(x, z):
                 common = sp.gcd_list(sp.Poly(defect, x).coeffs())
                 found += [_exp(rate * exponent) for rate in roots(common, z) if rate.is_real]
         return found
 
 
-def tidied(function: sp.Expr) -> sp.Expr:
+def factored(function: sp.Expr) -> sp.Expr:
+    """In factors, so that what cancels is seen to."""
     if function.is_rational_function(x):
         return sp.factor(function)
-    short: Any = sp.powsimp(sp.factor(sp.powsimp(sp.expand(function))))
-    return (
-        attempt(lambda: sp.trigsimp(short), EFFORT) or short
-        if short.has(sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tan, sp.tanh)
-        else short
-    )
+    short = sp.powsimp(sp.factor(sp.powsimp(sp.expand(function))))
+    if short.has(sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tan, sp.tanh):
+        return attempt(lambda: sp.trigsimp(short), EFFORT) or short
+    return short
 
 
 def _generic(expr: sp.Expr, at: Values) -> sp.Expr:

@@ -19,6 +19,9 @@ def notes(form: Green, null_space: Sequence[sp.Expr], conditional: bool) -> tupl
     example = ", ".join(f"{p} = {float(v):.3g}" for p, v in conditions.values.items())
     if conditions.assumed:
         found.append("assumes " + ", ".join(f"{to_text(p)} < {to_text(q)}" for p, q in conditions.assumed))
+    if space.nonzero:
+        listed = ", ".join(map(to_text, space.nonzero))
+        found.append(f"assumes no zero of {listed} in the domain, as at {example}; subs() tests other values")
     if conditional:
         found.append(
             f"a kernel only where the penalty is positive, as at {example}; subs() tests other values"

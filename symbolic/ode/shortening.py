@@ -32,17 +32,10 @@ def shortened(value: Fraction) -> Any:
     if len(value.above) + len(value.below) > MAX_FACTORED:
         raise TooLong
     writer, forms = Writer(value.field), [value]
-    if (
-        sum(
-            len(p)
-            for part in (value.above, value.below)
-            if not part.is_zero()
-            for p, _ in writer.factors(part)[1]
-        )
-        > MAX_WRITTEN
-    ):
+    parts = [part for part in (value.above, value.below) if not part.is_zero()]
+    if sum(len(p) for part in parts for p, _ in writer.factors(part)[1]) > MAX_WRITTEN:
         raise TooLong
-    for variable, degree, _ in value.field.relations:
+    for variable, degree, _ in value.field.relations:  # take square roots out of the denominator
         last = forms[-1]
         if (
             degree == 2
@@ -51,13 +44,9 @@ def shortened(value: Fraction) -> Any:
         ):
             forms.append(Fraction(value.field, last.above * mirror, last.below * mirror).reduced())
     forms = [form for form in forms if len(form.above) <= max(len(value.above), 24)]
-    styles = (0,) if not writer.has_exponentials(value) or writer.formal else (0, 1, -1)
+    styles = (0,) if not _holds(value, writer.growing) or writer.formal else (0, 1, -1)
     best = shortest(writer.quotient(form, style) for form in forms for style in styles)
-    if not any(
-        part.degrees()[k] > 0
-        for part in (value.above, value.below)
-        for k in (*writer.growing, *writer.turning, writer.i)
-    ):
+    if not _holds(value, [*writer.growing, *writer.turning, writer.i]):
         best = shortest([best, sp.factor_terms(writer.plain(value.above)) / writer.plain(value.below)])
     if best is None:
         mirror = writer.conjugate(value.below)
@@ -65,7 +54,13 @@ def shortened(value: Fraction) -> Any:
     return best
 
 
+def _holds(value: Fraction, generators: list[int]) -> bool:
+    return any(part.degrees()[k] > 0 for part in (value.above, value.below) for k in generators)
+
+
 class Writer:
+    """Writes the polynomials of a field. Its generators exp(u) are `growing`, and exp(I u) `turning`."""
+
     def __init__(self, field: Field) -> None:
         self.field, generators = field, field.generators
         self.growing = [k for k, g in enumerate(generators) if g.base is sp.E]
@@ -80,9 +75,6 @@ class Writer:
         # Only cosh and sinh stay real when an exponent may be imaginary.
         self.formal = not all(self.values[k].is_real for k in self.growing)
         self.factored: dict[str, Any] = {}
-
-    def has_exponentials(self, value: Fraction) -> bool:
-        return any(part.degrees()[k] > 0 for part in (value.above, value.below) for k in self.growing)
 
     def mirrored(self, polynomial: fmpq_mpoly, variable: fmpq_mpoly) -> fmpq_mpoly:
         return polynomial.compose(*(-g if g == variable else g for g in self.field.ring.gens()))

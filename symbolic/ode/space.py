@@ -64,9 +64,8 @@ class SolutionSpace(ABC):
 
     functions: tuple[sp.Expr, ...]
     constants: tuple[sp.Expr, ...] = ()  # parts of them that are worth evaluating only once
-    excluded: dict[
-        sp.Expr, frozenset[int]
-    ]  # at each infinite or singular end, the phi that are not admissible
+    excluded: dict[sp.Expr, frozenset[int]]  # the phi that are not admissible at an infinite or singular end
+    nonzero: tuple[sp.Expr, ...] = ()  # assumed not to vanish in the domain, which depends on the parameters
     limits: tuple[sp.Expr, ...] = ()  # singular ends at which all states have limits
 
     def jets(self, lift: Lift, point: sp.Expr, count: int) -> np.ndarray:

@@ -10,11 +10,12 @@ from ..balls import to_accuracy
 from ..derivation import Equation, Step, Tex, Text
 from ..domains import Circle
 from ..operators import Operator
+from ..powers import in_x_and_y
 from ..roots import Root
 from ..symbols import r, x, y
 from . import closed
 from .exponentials import ConstantSpace
-from .forms import Corrected, Green, Stationary, in_x_and_y
+from .forms import Corrected, Green, Stationary
 from .fractions import TooLong
 from .modes import Mode
 

@@ -1,59 +1,50 @@
 """Variable coefficients: the solutions of L u = 0, and which of them are admissible at a singular end."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import combinations
 
 import numpy as np
 import sympy as sp
 
-from ..balls import ball, is_zero, sign
+from ..balls import KINKS, ball, is_zero, sign
 from ..calculus.bessel import leading_terms
 from ..domains import Circle
 from ..effort import EFFORT, attempt
 from ..errors import NoKernelError, UnsupportedError
 from ..operators import Operator
+from ..penalty import is_positive
 from ..powers import substituted
-from ..symbols import Values, x
+from ..symbols import Values, parameters_of, x
 from .checks import probes
 from .conditions import SAMPLES, Conditions, is_ordinary
 from .ends import exponent, is_below, vanishing_point
-from .integration import Integrator, tidied
+from .integration import Integrator, factored
 from .space import Lift, SolutionSpace, derivative, lifted
 
-PIECES = (sp.Piecewise, sp.Abs, sp.sign, sp.Min, sp.Max, sp.Heaviside, sp.floor, sp.ceiling, sp.Mod)
 POLYNOMIAL = 1e4  # an exponent past this, so far out, is exponential growth
 
 
 class VariableSpace(SolutionSpace):
     def __init__(self, conditions: Conditions) -> None:
-        self.conditions, self.penalty, self.samples = (
-            conditions,
-            conditions.penalty,
-            conditions.samples[:SAMPLES],
-        )
+        self.conditions, self.penalty = conditions, conditions.penalty
         self.inside = probes(conditions, 1)[0][0]
         self._require_regular_inside()
+        self.samples = conditions.samples[:SAMPLES]
         self.integrator = Integrator(self.inside, conditions.values)
         self.functions = tuple(self._solutions())
-        singular = [
-            (end, side)
-            for end, side in ((conditions.a, -1), (conditions.b, 1))
-            if not is_ordinary(self.penalty, end)
-        ]
-        if singular and isinstance(self.penalty.domain, Circle):
+        ends = ((conditions.a, -1), (conditions.b, 1))
+        ordinary = [end for end, _ in ends if is_ordinary(self.penalty, end)]
+        if len(ordinary) < 2 and isinstance(self.penalty.domain, Circle):
             raise UnsupportedError("on a circle, the leading coefficient must vanish nowhere")
-        marked = set(conditions.same.values())
-        self.limits = tuple(
-            end
-            for end, side in ((conditions.a, -1), (conditions.b, 1))
-            if (
-                end in marked and self._has_limits(end, side)
-                if (end, side) in singular
-                else self._is_indeterminate(end)
-            )
-        )
-        singular = [(end, side) for end, side in singular if end not in self.limits]
+
+        def needs_limits(end: sp.Expr, side: int) -> bool:
+            if end in ordinary:
+                return self._is_indeterminate(end)
+            return end in conditions.same.values() and self._has_limits(end, side)
+
+        self.limits = tuple(end for end, side in ends if needs_limits(end, side))
+        singular = [(end, side) for end, side in ends if end not in (*ordinary, *self.limits)]
         conditions.without(dict(singular))  # refuses a functional at a singular end, before more work
         self.omega = self._brackets()
         self._adapt(singular)
@@ -67,7 +58,7 @@ class VariableSpace(SolutionSpace):
 
     def _require_regular_inside(self) -> None:
         coefficients = self.penalty.L.coefficients
-        if any(atom.has(x) for c in coefficients for atom in c.atoms(*PIECES)):
+        if any(atom.has(x) for c in coefficients for atom in c.atoms(*KINKS, sp.Mod)):
             raise UnsupportedError("coefficients must be smooth inside the domain, not defined in pieces")
         given = [c for q in self.penalty.terms for c in (q.weight, *q.of.coefficients)]
         powers = {
@@ -83,15 +74,25 @@ class VariableSpace(SolutionSpace):
             *(sp.cos(e.args[0]) for c in coefficients for e in c.atoms(sp.tan, sp.sec)),
             *(sp.sin(e.args[0]) for c in coefficients for e in c.atoms(sp.cot, sp.csc)),
         }
-        values = self.conditions.values
         for function in sorted((e for e in critical if e.has(x) and not e.is_positive), key=str):
-            if (place := vanishing_point(function, self.conditions.a, self.conditions.b, values)) is not None:
-                raise NoKernelError(
-                    f"L is singular inside the domain: {function} vanishes or is not real near "
-                    f"x = {round(place, 6) + 0:g}; split the domain there"
-                )
+            self._require_no_zero(function)
+        values = self.conditions.values
         if any(sign(sp.I * c, {**values, x: self.inside.xreplace(values)}) for c in given):
             raise NoKernelError("the coefficients must be real on the domain")
+
+    def _require_no_zero(self, function: sp.Expr) -> None:
+        """If that depends on the parameters, only the values for which it holds are kept."""
+        conditions, domain = self.conditions, self.penalty.domain
+        zero_at = partial(vanishing_point, function, conditions.a, conditions.b)
+        evident = any(is_positive(unit * function, domain) for unit in (1, -1))
+        if parameters_of(function, *domain.sizes) and not evident:
+            conditions.keep(lambda values: zero_at(values) is None)
+            self.nonzero += (function,)
+        if (place := zero_at(conditions.values)) is not None:
+            raise NoKernelError(
+                f"L is singular inside the domain: {function} vanishes or is not real near "
+                f"x = {round(place, 6) + 0:g}; split the domain there"
+            )
 
     def _solutions(self) -> list[sp.Expr]:
         if len(self.penalty.terms) > 1:
@@ -124,7 +125,7 @@ class VariableSpace(SolutionSpace):
                 if known
                 else self._pairing(phi[i], phi[j]) - self._pairing(phi[j], phi[i])
             )
-            value = sp.S.Zero if self._is_null(value) else tidied(value)
+            value = sp.S.Zero if self._is_null(value) else factored(value)
             omega[i, j] = sp.factor(substituted(value, {x: self._simple_point()}))
         return omega - omega.T
 
@@ -160,23 +161,24 @@ class VariableSpace(SolutionSpace):
     @cache  # noqa: B019 -- a space lives as long as its kernel
     def _limit(self, function: sp.Expr, end: sp.Expr, side: int) -> sp.Expr:
         """Confirmed numerically, since SymPy gets some limits wrong."""
-        if self._is_null(function):
-            return sp.S.Zero
-        if exponent(function, end, side, self.conditions.values) < -1e-2:
+
+        def fades(rest: sp.Expr, rate: float) -> bool:
+            return self._is_null(rest) or exponent(rest, end, side, self.conditions.values) < -rate
+
+        if fades(function, 0.25):  # a slower fall could still be hiding a constant
             return sp.S.Zero
         for limit in self._guessed_limits(function, end, side):
-            if limit is not None and limit.is_finite:
-                rest = function - limit
-                if self._is_null(rest) or exponent(rest, end, side, self.conditions.values) < -1e-2:
-                    return limit
+            if limit is not None and limit.is_finite and fades(function - limit, 0.01):
+                return limit
         raise UnsupportedError(f"the limit of {function} at {end} could not be found")
 
     def _guessed_limits(self, function: sp.Expr, end: sp.Expr, side: int) -> Iterator[sp.Expr | None]:
-        yield tidied(function).subs(x, end)
+        yield factored(function).subs(x, end)
         if end.is_finite:
             step = sp.Dummy(positive=True)
             yield leading_terms(function.subs(x, end - side * step)).as_independent(step, as_Add=True)[0]
         yield attempt(lambda: sp.limit(function, x, end, "-" if side > 0 else "+"), EFFORT)
+        yield sp.S.Zero
 
     def _inadmissible(self, end: sp.Expr, side: int) -> frozenset[int]:
         answers = {self._inadmissible_at(end, side, values) for values in self.samples}
@@ -223,17 +225,15 @@ class VariableSpace(SolutionSpace):
             if good:
                 chosen += [(0, 1) if good[0] == second else (1, 0)]
             else:
-                chosen += [(-self._limit(tidied(second / first), end, side), 1)]
+                chosen += [(-self._limit(factored(second / first), end, side), 1)]
         rows = list(dict.fromkeys([*chosen, (1, 0), (0, 1)]))[:2]
         self.functions = tuple(sp.factor_terms(a * first + b * second) for a, b in rows)
         self.omega = sp.Matrix(rows) * self.omega * sp.Matrix(rows).T
 
     def _coupling(self) -> sp.Matrix:
         """W - W' = -omega^-1. Of the two places for an entry, W takes the one that keeps E admissible."""
-        n, (left, right) = (
-            len(self.functions),
-            (self.excluded.get(end, ()) for end in (self.conditions.a, self.conditions.b)),
-        )
+        n = len(self.functions)
+        left, right = (self.excluded.get(end, ()) for end in self.penalty.domain.span)
         rank = [((i in left) - (i in right), i) for i in range(n)]
         inverse = -self.omega.inv(iszerofunc=is_zero)
         if not self.excluded:

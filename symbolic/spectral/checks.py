@@ -47,10 +47,8 @@ def check_formula(problem: Problem, form: RadialFormula, degrees: int) -> str:
             lambda u=radius: integral.slope(u, degrees),
         )
     # The value on the diagonal comes from finite parts, so compare it with the formula close by.
-    near, diagonal = (
-        arb(2) ** -math.ceil(48 / min(problem.roughness, 1)) / high,
-        form.at_zero().xreplace(values),
-    )
+    near = arb(2) ** -math.ceil(48 / min(problem.roughness, 1)) / high
+    diagonal = form.at_zero().xreplace(values)
     close, limit, farther = to_accuracy(
         lambda: [ball(formula, {r: near}), ball(diagonal), ball(formula, {r: arb(1.1 / high)})], BITS + 2
     )

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import sympy as sp
 
+from ..calculus.signs import steady_sign
 from ..domains import Circle
 from ..errors import NoKernelError, UnsupportedError
 from ..kernel import Solution
 from ..penalty import Penalty
 from ..symbols import generic_values, r, s, t
+from ..text import to_text
 from .checks import check_series
 from .forms import PeriodicSeries, ZonalSeries
 from .harmonics import harmonics
@@ -38,7 +40,7 @@ def series_of(penalty: Penalty, zeros: tuple[sp.Rational, ...]) -> tuple[Series,
         fixed[0] = sp.S.Zero
     elif added != 0:
         constant = sp.simplify(symbol.subs(s, 0) + added)
-        if constant.is_negative:
+        if steady_sign(constant) == -1:
             raise NoKernelError("the penalty of a constant function is negative")
         null, fixed = ([0, *null], {}) if constant == 0 else (null, {0: 1 / constant})
     fixed |= dict.fromkeys(null, sp.S.Zero)
@@ -63,6 +65,8 @@ def solve_compact(penalty: Penalty) -> Solution:
     if max(null, default=0) > MOST_NULL_DEGREE:
         raise UnsupportedError(f"the null space has harmonics past the limit of degree {MOST_NULL_DEGREE}")
     notes, at = problem.notes, series.variable
+    if penalty.plus and steady_sign(series.mu(0)) is None:
+        notes += (f"Only for {to_text(1 / series.mu(0))} > 0, so that a constant has a positive penalty.",)
     if terms := summands(series):
         formula, diagonal = map(tidied, closed_form(series, terms))
     else:

@@ -8,7 +8,7 @@ import sympy as sp
 from ..roots import Root, factors, simple_roots
 from ..symbols import s
 from .tidying import tidied
-from .transforms import HALF, Bessel, Heat, Macdonald, Poisson, Riesz, Rule, Screened
+from .transforms import HALF, Bessel, Heat, Macdonald, Poisson, Riesz, Rule, Screened, Secant
 
 
 class Pole(NamedTuple):
@@ -158,6 +158,9 @@ def _transcendental(term: sp.Expr) -> list[Shape] | None:
 
 def rules(spectrum: sp.Expr) -> dict[Rule, sp.Expr] | None:
     """`spectrum` as a combination of rules on R^d, or None if it is not one."""
+    constant, inverse = (1 / spectrum).as_independent(s, as_Add=False)
+    if isinstance(inverse, sp.cosh) and (rate := _linear_power(inverse.args[0])):
+        return {Secant(rate[0]): 1 / constant} if rate[0].is_positive and rate[1:] == (0, HALF) else None
     found: dict[Rule, sp.Expr] = defaultdict(lambda: sp.S.Zero)
     for shape in shapes(spectrum) or ():
         if (rule := _rule(shape)) is None:

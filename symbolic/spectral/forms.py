@@ -118,13 +118,10 @@ class RadialIntegral(Radial):
         return self.integral.written(sp.Abs(x - y) if self.dimension == 1 else r)
 
     def at_zero(self, order: int = 0) -> sp.Expr:
-        j, (spectrum, d, dropped) = (
-            order // 2,
-            (self.integral.spectrum, self.dimension, self.integral.dropped),
-        )
-        if order % 2 or j < dropped:
+        j = order // 2
+        if order % 2 or j < self.integral.dropped:
             return sp.S.Zero
-        moment = HankelValue.of(Hankel(spectrum, d + order), sp.S.Zero)
+        moment = HankelValue.of(Hankel(self.integral.spectrum, self.dimension + order), sp.S.Zero)
         return sp.factorial(order) * (-sp.pi) ** j * moment / sp.factorial(j)
 
     def at(self, radius: sp.Expr) -> sp.Expr:

@@ -12,7 +12,7 @@ from flint import arb, ctx, fmpq, fmpq_poly
 from ..balls import ZERO_BITS, ball, midpoint
 from ..domains import Circle, Domain, Sphere
 from ..errors import NoKernelError, UnsupportedError
-from ..symbols import Values, generic_values, parameters_of, s
+from ..symbols import Values, extremes, generic_values, parameters_of, s
 from ..text import to_text
 from .series import eigenvalue, period_of
 from .symbol import OCTAVES, sampled
@@ -58,6 +58,9 @@ def require_positive(
             good.append((accept(values, zeros), values, zeros))
         if good and good[-1][0] and (evident or faults):
             break
+    if good and not (evident or faults) and symbol.is_rational_function():  # as for 1000 - a
+        far = (_signs(symbol.xreplace(at), domain.subs(at), first) for at in extremes(parameters))
+        faults = [fault for _, fault in far if fault]
     named = to_text(symbol.xreplace({s: sp.Symbol("|k|", positive=True) ** 2}))
     if not good:
         tried = " for all the values of the parameters that were tried" if parameters else f" {faults[0]}"

@@ -9,7 +9,7 @@ from typing import Any
 import sympy as sp
 
 from ..domains import Circle, Domain, Sphere
-from ..errors import NoKernelError
+from ..errors import NoKernelError, UnsupportedError
 from ..symbols import Values, parameters_of, s
 from ..text import to_text
 from .positivity import Zeros, require_positive
@@ -92,6 +92,10 @@ def posed(
         found = replace(found, values=found.values | raised)
     if not is_bounded(found.values):
         growth = sampled(symbol.xreplace(found.values)).growth
+        if growth == d and symbol.has(sp.log, sp.asinh, sp.acosh):
+            raise UnsupportedError(
+                f"L has order {d}, the dimension, so a logarithm decides whether its kernel is bounded"
+            )
         reason = f"L has order {growth}, which does not exceed the dimension {d}"
         if exponents(symbol):
             reason = (

@@ -16,7 +16,7 @@ def _applied(functional: Functional, function: sp.Expr) -> sp.Expr:
     return sp.Add(*(c * function.diff(x, order).xreplace({x: at}) for c, order, at in functional.points))
 
 
-def _functionals(penalty: Penalty) -> list[Functional] | None:
+def _functionals(penalty: Penalty) -> tuple[Functional, ...] | None:
     """Those of the penalty, if each is a boundary term or the mean, and the coefficients are constant."""
     found = penalty.functionals
     is_plain = all(

@@ -29,9 +29,8 @@ def tidied(expr: sp.Expr) -> sp.Expr:
     ways = [way.replace(lambda e: e.is_Mul, _joined_squares).xreplace(back) for way in ways]
     found = [_signed(way.replace(lambda e: e.is_Add, _joined_logarithms)) for way in ways]
     least = min(map(sp.count_ops, found))
-    return next(
-        way for way in found if sp.count_ops(way) <= least + 2
-    )  # one fraction is worth a little length
+    # One fraction is worth a little length.
+    return next(way for way in found if sp.count_ops(way) <= least + 2)
 
 
 def _joined_squares(product: sp.Expr) -> sp.Expr:

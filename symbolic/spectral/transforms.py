@@ -245,3 +245,23 @@ class Screened(Rule):
 
     def finite_part(self, d: int) -> sp.Expr:
         return sp.S(self.kernel(d)).xreplace({r: sp.S.Zero})
+
+
+@dataclass(frozen=True)
+class Secant(Rule):
+    """sech(b sqrt(s)), which on the line is its own transform, up to scale."""
+
+    name = "a hyperbolic secant"
+    b: sp.Expr
+
+    @property
+    def spectrum(self) -> sp.Expr:
+        return 1 / sp.cosh(self.b * sp.sqrt(s))
+
+    def kernel(self, d: int) -> sp.Expr | None:
+        on_line = 1 / (2 * self.b * sp.cosh(sp.pi * r / (2 * self.b)))
+        return {1: on_line, 3: on_line * sp.tanh(sp.pi * r / (2 * self.b)) / (4 * self.b * r)}.get(d)
+
+    def finite_part(self, d: int) -> sp.Expr:
+        """For odd d, the moments of sech are Euler's numbers."""
+        return shell(d) * abs(sp.euler(d - 1)) * (sp.pi / (2 * self.b)) ** d

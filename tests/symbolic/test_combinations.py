@@ -81,3 +81,9 @@ def test_the_spectra_of_a_sum_add():
 def test_refusals_name_the_cause(make, error, cause):
     with pytest.raises(error, match=cause):
         make()
+
+
+def test_an_anchored_kernel_keeps_odd_powers_of_the_distance_whole():
+    k, ((x,), (y,)) = green("D^2").reproducing([0, 1]), pair(1)
+    assert "Abs(x - y)**3" in str(k.expr)
+    assert k.expr.subs({x: -2, y: 3}) == k(-2, 3)

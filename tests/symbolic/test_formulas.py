@@ -156,3 +156,31 @@ def test_effort_is_bounded():
 
     assert attempt(endless, 1000) is None
     assert attempt(lambda: sp.expand((x + 1) ** 2)) == x**2 + 2 * x + 1
+
+
+@pytest.mark.parametrize("formula", ["exp(-2^(1/(2 + r)))", "exp(-r^(1/(1 + r)))"])
+def test_a_power_with_a_moving_exponent_is_no_distance(formula):
+    with pytest.raises(NotAKernelError) as caught:
+        kernel(formula)
+    profile = sp.lambdify(sp.Symbol("r"), sp.sympify(formula))
+    points, weights = np.array(caught.value.points), np.array(caught.value.weights, float)
+    assert weights @ profile(abs(points[:, None] - points)) @ weights < 0
+
+
+@pytest.mark.parametrize("formula, on", [("Max(0, 1 - 200*r)", "circle(1)"), ("Abs(x1)*y1", "R^2")])
+def test_an_asymmetry_behind_a_kink_is_found(formula, on):
+    with pytest.raises(NoKernelError, match="not symmetric"):
+        kernel(formula, on)
+
+
+def test_a_kink_in_a_parameter_survives_the_limit_on_the_diagonal():
+    value = kernel("Max(a, 2)*exp(-r)")(0, 0)
+    assert [value.subs(*value.free_symbols, a) for a in (1, 50)] == [2, 50]
+
+
+def test_a_hypergeometric_series_is_proved_only_where_it_converges():
+    assert kernel("hyper([1/3, 1/3], [2], (1 + t)/2)", "sphere").notes == ()
+    assert not is_proved(sp.hyper([1, 1], [2], dot), 2)
+    assert not is_proved(sp.hyper([-sp.S.Half], [2], dot), 2)
+    with pytest.raises(NoKernelError, match="unbounded"):
+        kernel("hyper([1/3, 2/3], [1], (1 + t)/2)", "sphere")

@@ -130,3 +130,8 @@ def test_refusals():
         green("D + 1").mercer()
     with pytest.raises(UnsupportedError, match="subs"):
         green("D + a", **UNIT, plus=["f(0)^2"]).mercer().eigenvalues()
+
+
+def test_a_gap_in_the_degrees_does_not_end_the_expansion():
+    found = kernel("1 + cos(14*r)", on="circle(2*pi)").mercer().eigenvalues(4)
+    assert [*map(float, found)] == pytest.approx([2 * np.pi, np.pi, np.pi])

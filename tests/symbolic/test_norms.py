@@ -143,3 +143,37 @@ def test_dependent_features_take_the_least_norm():
 def test_a_constraint_that_is_broken_by_a_tiny_amount_is_broken():
     k = green("D", on="[0, 1]", where="f(1) = 0")
     assert k.norm2("cosh(200*x) - sinh(200*x)") == sp.oo
+
+
+@pytest.mark.parametrize(
+    "function, value, norm",
+    [
+        ("x + (a - 2)*(a - 2.01)", 2, 1),
+        ("x + a - 10^7", 10**7, 1),
+        ("x + Max(0, a - 10)", 11, sp.oo),
+        ("Max(a, 2)*x", 30, 900),
+        ("Max(0, a - 10)*x", 13, 9),
+    ],
+)
+def test_a_norm_holds_far_from_the_sampled_parameters(function, value, norm):
+    k = green("D", on="[0, 1]", where=["f(0) = 0"])
+    assert k.norm2(function).subs(parameter("a"), value) == norm
+
+
+def test_a_pole_that_enters_for_a_narrow_range_of_a_parameter_is_refused():
+    with pytest.raises(UnsupportedError, match="depends on the parameters"):
+        green("D", on="[0, 1]").norm2("1/(x + 100 - a)")
+
+
+@pytest.mark.parametrize(
+    "on, function, ends",
+    [
+        ("circle(2*pi)", "exp(cos(x))", (0, 2 * mpmath.pi)),
+        ("circle(1)", "sin(4*pi*x)*exp(cos(2*pi*x) - sin(2*pi*x)/2) + 1", (0, 0.5, 1)),
+        ("[1, 3]", "(3 - x)^(5/2)", (1, 3)),
+    ],
+)
+def test_rules_for_waves_and_shifted_powers_agree_with_quadrature(on, function, ends):
+    g = sp.sympify(function, {"x": x})
+    expected = mpmath.quad(sp.lambdify(x, (g.diff(x) + g) ** 2, "mpmath"), ends)
+    assert float(green("D + 1", on=on).norm2(function)) == pytest.approx(float(expected), rel=1e-10)

@@ -228,3 +228,17 @@ def test_an_entry_that_cancels_to_exp_minus_450_is_not_taken_for_zero():
 def test_a_null_space_that_precision_cannot_settle_is_refused():
     with pytest.raises(UnsupportedError, match="null space"):
         green("D - x", on="[0, 3000]", where="f(0) = 0")
+
+
+def test_a_coefficient_that_may_vanish_inside_is_noted():
+    k = green("(x - a)*D", on="[0, 3]", where=["f(0) = 0"])
+    assert any("no zero of x - a" in note for note in k.notes)
+    assert k.subs(a=4)(2, 3) == sp.integrate((x - 4) ** -2, (x, 0, 2))
+    with pytest.raises(NoKernelError, match="singular inside"):
+        k.subs(a=1)
+    assert green("(x + a)*D", on="[0, 3]", where=["f(0) = 0"]).notes == ()
+
+
+def test_a_penalty_that_changes_form_with_a_parameter_is_refused():
+    with pytest.raises(UnsupportedError, match="in pieces"):
+        green("D", on="[0, 1]", plus="Max(0, a - 10)*f(0)^2")

@@ -249,3 +249,23 @@ def test_positivity_that_depends_on_parameters_is_noted():
     assert found.notes
     assert found.values[a] ** 2 < 4 * found.values[b]
     assert not require_positive(s**2 + a * s + b, LINE).notes
+
+
+def test_the_transform_of_a_hyperbolic_secant():
+    line, space = (green(L="cosh(2*sqrt(-Laplacian))", on=on) for on in ("R", "R^3"))
+    assert not (line.expr.has(sp.Integral) or space.expr.has(sp.Integral))
+    cuts = mp.linspace(0, 24, 7)
+    assert float(line(0, 1)) == pytest.approx(mp.quad(lambda k: mp.cos(k) * mp.sech(2 * k), cuts) / mp.pi)
+    for u in (0, 1):
+        expected = mp.quad(lambda k, u=u: k**2 * mp.sinc(k * u) * mp.sech(2 * k), cuts) / (2 * mp.pi**2)
+        assert float(space((0, 0, 0), (0, 0, u))) == pytest.approx(expected)
+
+
+def test_conditions_on_parameters_are_noted_however_far_off():
+    assert "positive" in green(L="1000 - a - Laplacian + Laplacian^2", on="R^2").notes[0]
+    assert "constant" in green(L="(1 - Laplacian)^2", on="sphere", plus="-a*integral(f)^2/1000").notes[0]
+
+
+def test_a_kernel_that_a_logarithm_bounds_is_not_denied():
+    with pytest.raises(UnsupportedError, match="logarithm"):
+        green(L="sqrt(1 - Laplacian)*log(2 - Laplacian)^2")
