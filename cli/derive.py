@@ -35,8 +35,8 @@ def derive(
     check_outputs(latex, markdown, plot)
     exports.prepare_plot(plot)
     kernel = derived([*(operators or ()), *(P or ())], L, on, where, plus, settings)
-    typer.echo(kernel.derivation if steps else kernel)
     files = exports.derivation_files(kernel, latex, fragment, markdown)
     if plot:
         files[plot] = exports.picture(kernel.plot(), plot)
+    typer.echo(kernel.derivation if steps else kernel)
     exports.write_all(files)

@@ -50,6 +50,8 @@ def picture(figure: Any, path: Path) -> bytes:
 def derivation_files(
     kernel: "Kernel", latex: Path | None, fragment: bool, markdown: Path | None
 ) -> dict[Path, str | bytes]:
+    if fragment and not latex:
+        raise ValueError("--fragment goes with --latex FILE")
     files: dict[Path, str | bytes] = {latex: kernel.derivation.latex(not fragment)} if latex else {}
     return files | ({markdown: kernel.derivation.markdown()} if markdown else {})
 

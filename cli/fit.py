@@ -78,9 +78,10 @@ def fit(
         ),
     ] = False,
 ) -> None:
-    """Fit a table's columns: minimise the sum of the losses plus lam times the penalty.
+    """Fit a table's columns with a penalty or a kernel.
 
-    With no penalty or kernel given, the fit is a cubic or thin-plate spline.
+    The fit minimises the sum of the losses plus lam times the penalty. With no penalty or kernel given,
+    it is a cubic or thin-plate spline.
 
     Example: `greenkern fit data.csv --x time --y level -P "D^2" --out fitted.csv --plot fitted.png`
     """
@@ -88,6 +89,8 @@ def fit(
     exports.prepare_plot(plot)
     if len({*x, y}) <= len(x):
         raise ValueError("--x and --y must name different columns")
+    if verify and _weight(lam or "gcv") == 0:
+        raise ValueError("--verify needs a positive lam: the theorems take C = 1/(2 lam)")
     model = _model(loss, lam, edf, epsilon=epsilon, delta=delta, quantile=quantile)
     from ..symbolic.rendering import labelled
     from . import results

@@ -29,5 +29,6 @@ def operator(
 
     given = with_values(kernel(formula, on=on or "R"), settings)
     penalty = given.penalty
+    files = exports.derivation_files(given, latex, fragment, markdown)
     typer.echo(given.derivation if steps else penalty)
-    exports.write_all(exports.derivation_files(given, latex, fragment, markdown))
+    exports.write_all(files)

@@ -165,7 +165,7 @@ def _cells(text: str, separator: str) -> tuple[np.ndarray, np.ndarray]:
 
 def _header(top: list[list[str]], names: list[str]) -> tuple[int, list[int]]:
     """The header's row and the wanted columns. Case counts only where it tells two names apart."""
-    for spelling in (str, str.casefold):
+    for spelling in (str, lambda cell: cell.removeprefix("# ").casefold()):  # NumPy marks a header with #
         wanted = [spelling(" ".join(name.split())) for name in names]
         for i, row in enumerate(top):
             found = [spelling(cell) for cell in row]
@@ -176,6 +176,8 @@ def _header(top: list[list[str]], names: list[str]) -> tuple[int, list[int]]:
     row = max(([cell for cell in row if cell] for row in top), key=lambda r: (len({*names} & {*r}), len(r)))
     name = next(name for name in names if name not in row)
     hint = "".join(f" (did you mean {close}?)" for close in difflib.get_close_matches(name, row, 1))
+    if len(row) == 1:
+        hint = " (cells must be parted by commas, semicolons, tabs or bars)"
     raise ValueError(f"the table has no column {name}{hint}; its header seems to be {str(row)[:300]}")
 
 

@@ -125,6 +125,8 @@ def test_labels_stay_text():
         ("derive D --latex no/k.tex", "no folder"),
         ("derive D --latex k.tex --markdown k.tex", "another output"),
         ("derive D --latex k.tex --plot k.doc", ".png"),
+        ("derive D --fragment", "goes with --latex"),
+        ("fit d.csv --x t --y v --lam 0 --verify", "positive lam"),
         ("derive D --on", "--on"),
         ("derive D --latx k.tex", "--latex"),
         ("operator exp(r) --latex k.tex", "positive"),

@@ -26,6 +26,7 @@ def table(tmp_path, content, names=("x", "y"), name="t.csv", **options):
         "x\ty\r\n1,5\t1204,25\r\n2,25\t-3,5\r\n3,0\t987,0\r\n".encode("utf-16"),
         "y, by week\n\nx;y\n1,5;1204,25\r\n2,25;-3,5\r3,0;987,0\n",
         '"a, b"|"y"|"x"\n"c|d"|1204.25|1.5\n|-3.5|2.25\n|987|3\n',
+        "# x,y\n1.5e+00,1.20425e+03\n2.25e+00,-3.5e+00\n3.0e+00,9.87e+02\n",
         "Trial 7,,\n,,\nsite, X , Y\n't Hoff,1.5,1204.25\n#2,2.25,-3.5\nJames',3,987\n",
     ],
 )
@@ -56,6 +57,7 @@ def test_rows_with_empty_cells_are_skipped_and_counted(tmp_path):
         ("x;why\n1,5;2,5\n", r"no column y.*\['x', 'why'\]"),
         ("x,y,é\n1,2,3\n".encode("cp1252"), "--encoding"),
         ('x,y\n1,2\n2,"3\n3,4\n4,5\n', "quote"),
+        ("x y\n1 2\n", "parted by commas"),
         ("x,y\n", "no row"),
         ("", "is empty"),
         (b"PK\x03\x04\xff\xfe\x00\x80binary", "cannot read|no column"),
