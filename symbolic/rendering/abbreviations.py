@@ -11,7 +11,7 @@ __all__ = ["Abbreviations"]
 
 _RIGID = 0.8  # the widest box that cannot be broken, as a share of the line
 _MOST_LINES, _MOST_COLUMNS = 22, 10  # of a table; amsmath allows ten columns
-_MOST_NAMES = 12  # in one matrix; past this it is listed row by row
+_MOST_NAMES = 12  # in one matrix; past this it is set in parts
 _FREQUENT = 3  # times in the document that a long constant must occur to get a name
 _PROSE = re.compile(r"\\text\{[^{}]*\}|\\[A-Za-z]+")
 _SHORT = 3.0  # em: a name would save nothing
@@ -59,16 +59,29 @@ class Abbreviations:
         key = source(row).strip()
         if key not in self.names:
             self.names[key] = name = parse(f"{self.letter}_{{{len(self.names) + 1}}}")
-            if row[0].columns:
-                self.pending += [
-                    parse(
-                        rf"\text{{row {i} of }}{source(name)} = \left({', '.join(map(source, line))}\right)"
-                    )
-                    for i, line in enumerate(row[0].lines, 1)
-                ]
-            else:
-                self.pending.append(name + parse(" = ") + row)
+            self.pending += (
+                self._parts(row[0], source(name)) if row[0].columns else [name + parse(" = ") + row]
+            )
         return self.names[key]
+
+    def _parts(self, table: Box, name: str) -> list[Row]:
+        """A table as its left and right halves if these fit, and otherwise row by row."""
+        middle = (table.columns + 1) // 2
+        halves = [
+            replace(table, rows=tuple(cell for line in table.lines for cell in line[a:b]), columns=b - a)
+            for a, b in ((0, middle), (middle, table.columns))
+        ]
+        if "matrix" in table.head and all(
+            h.columns > 1 and h.width < self.room - 14 and not _is_oversize(h) for h in halves
+        ):
+            return [
+                parse(rf"\text{{{side} part of }}{name} = \left[{half.source}\right]")
+                for side, half in zip(("left", "right"), halves, strict=True)
+            ]
+        return [
+            parse(rf"\text{{row {i} of }}{name} = \left({', '.join(map(source, line))}\right)")
+            for i, line in enumerate(table.lines, 1)
+        ]
 
     def _share(self, row: Row) -> Row:
         """In a formula of several lines, name the roots and the sums in brackets that repeat."""

@@ -68,6 +68,7 @@ def unwieldy():
         sp.Add(*map(parameter, names)) ** 2,
         sp.Matrix(3, 3, lambda i, j: long + i - j),
         sp.Matrix(7, 7, lambda i, j: sp.exp(a * i - b * j)),
+        sp.Matrix(6, 6, lambda i, j: sp.Float(-0.123456 * (6 * i + j + 1), 6)),
         sp.Matrix(70, 12, lambda i, j: i - j),
         sp.Piecewise((long, long < 1), (1 / long, x < y), (0, True)),
         sp.hyper([long, a], [b], long),
@@ -130,6 +131,13 @@ def test_abbreviations_expand_to_the_formula():
     for definition in definitions:
         expanded = expanded.replace(*source(definition).split(" = "))
     assert expanded == source(parse(tex(wide / (wide + x) + sp.exp(wide))))
+
+
+def test_a_wide_matrix_is_set_in_halves():
+    matrix = sp.Matrix(6, 6, lambda i, j: -1234567 - 6 * i - j)
+    _, halves = Abbreviations("", 39).shorten(parse(tex(matrix)))
+    cells = [sp.Matrix(6, 3, [*map(int, re.findall(r"-\d+", source(half)))]) for half in halves]
+    assert sp.Matrix.hstack(*cells) == matrix
 
 
 def test_notation():
