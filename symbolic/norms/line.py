@@ -49,6 +49,15 @@ def _never_zero(expr: sp.Expr) -> bool:
     return bool(expr.is_nonzero or expr.rewrite(sp.exp).is_nonzero)
 
 
+def _zeros_may_enter(polynomial: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr, at: Values) -> bool:
+    """As parameters change, a zero enters (a, b) through an end, or where a complex pair turns real."""
+    if a.is_finite and sp.expand(polynomial.subs(v, a + step)).is_nonzero:
+        return False
+    if steady_sign(sp.discriminant(sp.sqf_part(polynomial, v), v)) is None:
+        return True
+    return any(_may_cross(z, a, b) for z in zeros(polynomial, v, -sp.oo, sp.oo, at))
+
+
 def _may_cross(point: sp.Expr, a: sp.Expr, b: sp.Expr) -> bool:
     """Whether the point is inside (a, b) for some values of the parameters only."""
 
@@ -90,8 +99,8 @@ class Pieces:
 
         cuts = cuts_at(samples[0])
         if any(e.free_symbols - {v} for e in (*causes, a, b)):
-            roots = [z for e in causes if e.is_polynomial(v) for z in zeros(e, v, -sp.oo, sp.oo, samples[0])]
-            if any(_may_cross(z, a, b) for z in roots) or any(cuts_at(at) != cuts for at in samples[1::3]):
+            wanders = any(_zeros_may_enter(e, v, a, b, samples[0]) for e in causes if e.is_polynomial(v))
+            if wanders or any(cuts_at(at) != cuts for at in samples[1::3]):
                 raise _moving()
         ends, formulas = (a, *cuts, b), []
         for left, right in pairwise(ends):

@@ -7,7 +7,9 @@ import sympy as sp
 from flint import acb, ctx
 
 from ..balls import ZERO_BITS, evaluator
+from ..symbols import parameters_of
 from ..text import to_text
+from .conditions import is_ordinary
 from .exponentials import ConstantSpace
 from .forms import Corrected, Green
 
@@ -22,6 +24,12 @@ def notes(form: Green, null_space: Sequence[sp.Expr], conditional: bool) -> tupl
     if space.nonzero:
         listed = ", ".join(map(to_text, space.nonzero))
         found.append(f"assumes no zero of {listed} in the domain, as at {example}; subs() tests other values")
+    if form.penalty.family == "variable" and parameters_of(form.penalty.L):
+        ends = " and ".join(to_text(end) for end in form.domain.span if not is_ordinary(form.penalty, end))
+        if ends:
+            found.append(
+                f"assumes that solutions behave at {ends} as for {example}; subs() tests other values"
+            )
     if conditional:
         found.append(
             f"a kernel only where the penalty is positive, as at {example}; subs() tests other values"

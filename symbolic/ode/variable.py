@@ -136,9 +136,8 @@ class VariableSpace(SolutionSpace):
 
     def _is_null(self, function: sp.Expr) -> bool:
         values = self.conditions.values
-        return all(
-            is_zero(substituted(function, {x: at}).xreplace(values)) for at, _ in probes(self.conditions, 2)
-        )
+        sampled, places = function.xreplace(values), probes(self.conditions, 2)
+        return all(is_zero(substituted(sampled, {x: at.xreplace(values)})) for at, _ in places)
 
     def _is_indeterminate(self, end: sp.Expr) -> bool:
         """Whether a formula is 0 * oo at an ordinary end, as sqrt(x) K(x) is."""

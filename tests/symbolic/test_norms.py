@@ -160,9 +160,10 @@ def test_a_norm_holds_far_from_the_sampled_parameters(function, value, norm):
     assert k.norm2(function).subs(parameter("a"), value) == norm
 
 
-def test_a_pole_that_enters_for_a_narrow_range_of_a_parameter_is_refused():
+@pytest.mark.parametrize("function", ["1/(x + 100 - a)", "1/(x^2 - x + 100 - a)"])
+def test_a_pole_that_enters_for_a_narrow_range_of_a_parameter_is_refused(function):
     with pytest.raises(UnsupportedError, match="depends on the parameters"):
-        green("D", on="[0, 1]").norm2("1/(x + 100 - a)")
+        green("D", on="[0, 1]").norm2(function)
 
 
 @pytest.mark.parametrize(

@@ -242,3 +242,10 @@ def test_a_coefficient_that_may_vanish_inside_is_noted():
 def test_a_penalty_that_changes_form_with_a_parameter_is_refused():
     with pytest.raises(UnsupportedError, match="in pieces"):
         green("D", on="[0, 1]", plus="Max(0, a - 10)*f(0)^2")
+
+
+def test_what_was_assumed_at_a_singular_end_is_noted():
+    k = green("x^(a/100)*D", on="[0, 1]", where=["f(0) = 0"])
+    assert any("behave at 0" in note for note in k.notes)
+    with pytest.raises(NoKernelError):
+        k.subs(a=60)
