@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 __all__ = ["verify"]
 
 PRINTED = 5  # failures
+# Headings that would take a table past 80 columns.
+FOLDED = {
+    "halfline": "half-\nline", "interval": "inter-\nval", "variable": "vari-\nable", "formula": "for-\nmula",
+    "duality": "dual-\nity", "feature_map": "feat.\nmap", "posterior_mean": "post.\nmean",
+    "representer": "repre-\nsenter", "reproducing": "repro-\nducing", "stability": "stabi-\nlity",
+    "weighted_norm": "weight.\nnorm",
+}  # fmt: skip
 
 
 def _file(help: str, *names: str) -> Any:
@@ -117,7 +124,7 @@ def _table(first: str, columns: list[str]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=0, show_edge=False)
     table.add_column(first, no_wrap=True)
     for name in columns:
-        table.add_column(name, justify="right", no_wrap=True)
+        table.add_column(FOLDED.get(name, name.replace("_", "\n", 1)), justify="right", no_wrap=True)
     return table
 
 
@@ -134,9 +141,10 @@ def _print_report(console: Console, report: "Report") -> bool:
     def cell(tally: Any) -> Text:
         if tally.held == tally.total:
             return Text(str(tally.total or "-"))
-        return Text(f"{tally.held}/{tally.total}", "bold red" if tally.failed else "yellow")
+        fold = "\n" * (tally.total > 99)
+        return Text(f"{tally.held}{fold}/{tally.total}", "bold red" if tally.failed else "yellow")
 
-    table = _table("checks that held", [*report.families, "median"])
+    table = _table("checks\nthat held", [*report.families, "median"])
     for claim in report.claims:
         cells = (cell(report.tally(claim, family)) for family in report.families)
         table.add_row(claim, *cells, short(report.tally(claim).median))
@@ -165,7 +173,7 @@ def _print_failures(console: Console, failures: list[Any]) -> None:
 
 def _print_detections(console: Console, detections: list[Any], report: "Report") -> bool:
     names = [name for name in report.claims if name in detections[0].refuted]
-    table = _table("refuted/checked", [name.replace("_", "\n", 1) for name in names])
+    table = _table("refuted/checked", names)
     for found in detections:
         counts = (found.refuted[name] for name in names)
         cells = (Text(f"{hit}/{of}" if of else "-", "green" if hit else "dim") for hit, of in counts)

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from ..numeric.evaluation import evaluator
 from ..symbolic.combinations.forms import Combined, TensorForm
-from ..symbolic.domains import Circle, Domain, Interval, Sphere
+from ..symbolic.domains import Domain, Interval, Sphere
 from ..symbolic.errors import GreenkernError
 from ..symbolic.green import Derived
 from ..symbolic.kernel import Kernel
@@ -57,21 +57,13 @@ def sample_points(domain: Domain, n: int, rng: Generator, length: float = 2.0, m
         return points / np.linalg.norm(points, axis=1)[:, None]
     if domain.dimension > 1:
         return rng.uniform(-1, 1, (n, domain.dimension)) * length / np.sqrt(domain.dimension)
-    low, high = _limits(domain)
+    low, high = map(float, domain.span)
     even = (np.arange(n) + rng.uniform(0.15, 0.85, n)) / n
     if high - low <= 4 * length:
         return rng.permutation(low + (high - low) * even)[:, None]
     centres = np.resize([*(end for end in (low, high) if np.isfinite(end)), *marks] or [0.0], n)
     first, last = np.maximum(centres - length, low), np.minimum(centres + length, high)
     return rng.permutation(first + (last - first) * even)[:, None]
-
-
-def _limits(domain: Domain) -> tuple[float, float]:
-    return (
-        (0.0, float(domain.period))
-        if isinstance(domain, Circle)
-        else (float(domain.sizes[0]), float(domain.sizes[1]))
-    )
 
 
 def _factors(kernel: Kernel) -> tuple[Kernel, ...]:
@@ -88,7 +80,7 @@ def kernel_points(kernel: Kernel, n: int, rng: Generator, stretch: float = 1.0) 
         return sample_points(kernel.domain, n, rng, 2 * stretch)
     penalty = kernel.penalty
     bend = None if penalty.symbol is None else first_bend(penalty.symbol)
-    marks = [float(at) for c in (*penalty.where, *(q.of for q in penalty.plus)) for _, _, at in c.points]
+    marks = [float(at) for c in penalty.functionals for _, _, at in c.points]
     return sample_points(kernel.domain, n, rng, stretch * (1.5 / bend if bend else 2), marks)
 
 
@@ -106,7 +98,7 @@ def probe_points(kernel: Kernel, X: Array, rng: Generator) -> Array:
         width = np.ptp(X) * (X.shape[1] == 1) + (np.ptp(X, axis=0).max() == 0)
         low, high = X.min(axis=0) - width / 8, X.max(axis=0) + width / 8
         if isinstance(domain, Interval):
-            low, high = np.maximum(low, _limits(domain)[0]), np.minimum(high, _limits(domain)[1])
+            low, high = np.maximum(low, float(domain.a)), np.minimum(high, float(domain.b))
         even = rng.permuted(np.tile(np.linspace(0.005, 0.995, PROBES), (X.shape[1], 1)), axis=1).T
         spread = low + (high - low) * even
     near = X[rng.integers(len(X), size=4)]

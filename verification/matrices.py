@@ -9,7 +9,7 @@ from flint import arb, arb_mat
 from numpy.typing import NDArray
 
 from ..symbolic.balls import evaluator
-from ..symbolic.domains import Sphere
+from ..symbolic.domains import Domain, Sphere
 from ..symbolic.kernel import Kernel
 
 Array = NDArray[Any]
@@ -58,14 +58,14 @@ def values_at(functions: Sequence[sp.Expr], coordinates: Sequence[sp.Symbol], Z:
     return np.array([[of(f).real for f in functions] for of in rows], object).reshape(len(Z), len(functions))
 
 
-def ball_points(kernel: Kernel, Z: Array) -> Array:
+def ball_points(domain: Domain, Z: Array) -> Array:
     """Points as balls. On the sphere they are moved onto it, which floats only nearly are."""
     Z = exactly(Z)
-    return Z / np.sqrt(np.sum(Z * Z, axis=1))[:, None] if isinstance(kernel.domain, Sphere) else Z
+    return Z / np.sqrt(np.sum(Z * Z, axis=1))[:, None] if isinstance(domain, Sphere) else Z
 
 
 def ball_columns(kernel: Kernel, free: tuple[sp.Expr, ...], Z: Array, X: Array) -> Array:
     """[G(Z, X), T(Z)] in balls at the current precision."""
-    Z, X = ball_points(kernel, Z), ball_points(kernel, X)
+    Z, X = ball_points(kernel.domain, Z), ball_points(kernel.domain, X)
     gram = kernel.form.balls([*map(tuple, Z)], [*map(tuple, X)])
     return np.c_[objects(gram), values_at(free, kernel.domain.coordinates, Z)]

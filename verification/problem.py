@@ -126,8 +126,8 @@ class Precise(Problem):
     @ctx.workprec(4 * BITS)
     def _nearest(self) -> Array:
         """The map from values at the data to those of the nearest null function at `points`."""
-        kernel = self.kernel
-        T = values_at(kernel.null_space, kernel.domain.coordinates, ball_points(kernel, self.points))
+        domain = self.kernel.domain
+        T = values_at(self.kernel.null_space, domain.coordinates, ball_points(domain, self.points))
         return T @ least_squares(T[: len(self.X)])
 
     @cached_property

@@ -9,7 +9,6 @@ from itertools import pairwise
 import numpy as np
 from flint import arb, ctx
 
-from ..symbolic.domains import Circle
 from ..symbolic.formulas.floats import floats
 from ..symbolic.functionals import Functional
 from ..symbolic.penalty import Penalty
@@ -62,9 +61,8 @@ class Quadrature:
         return sum(value for value, _ in parts), sum(error for _, error in parts)  # pyright: ignore[reportReturnType]
 
     def integral(self, integrand: Integrand, rings: bool = False) -> tuple[Array, Array]:
-        domain = self.penalty.domain
-        ends = [0.0, float(domain.period)] if isinstance(domain, Circle) else [*map(float, domain.sizes)]
-        marks = [float(at) for c in self._functionals for _, _, at in c.points]
+        ends = [*map(float, self.penalty.domain.span)]
+        marks = [float(at) for c in self.penalty.functionals for _, _, at in c.points]
         breaks = sorted({*self.kinks, *marks, *filter(math.isfinite, ends)})
         total, error = np.sum([stretch(integrand, a, b) for a, b in pairwise(breaks)], axis=0)
         for end, start in zip(ends, (breaks[0], breaks[-1]), strict=True):
@@ -88,14 +86,9 @@ class Quadrature:
         return total, error
 
     @property
-    def _functionals(self) -> tuple[Functional, ...]:
-        return (*self.penalty.where, *(q.of for q in self.penalty.plus))
-
-    @property
     def _rings(self) -> bool:
-        """Whether the coefficients are constant, and a tail may turn thousands of times before it decays."""
-        plain = self.penalty.family in ("line", "halfline") and all(c.density == 0 for c in self._functionals)
-        return plain and oscillates(self.penalty)
+        """Whether a tail is a free wave that may turn thousands of times before it decays."""
+        return oscillates(self.penalty) and all(c.density == 0 for c in self.penalty.functionals)
 
     def _beyond(self, point: float, end: float) -> tuple[Array, Array]:
         """The integral from `point` to the infinite `end`, from the functions' first derivatives there.

@@ -88,8 +88,5 @@ def check_theorem_3_2(
 def _provable(task: Task) -> bool:
     """Whether side A's balls are rigorous, and the optimality conditions are piecewise linear."""
     penalty = task.kernel.penalty
-    functionals = (*penalty.where, *(q.of for q in penalty.plus))
-    constant = penalty.family != "variable" and not any(c.density.has(x) for c in functionals)
-    if not (penalty.is_ode and constant) or task.loss.name == "logistic":
-        return False
-    return not (penalty.family in ("line", "halfline") and oscillates(penalty))
+    constant = penalty.family != "variable" and not any(c.density.has(x) for c in penalty.functionals)
+    return penalty.is_ode and constant and task.loss.name != "logistic" and not oscillates(penalty)

@@ -90,8 +90,8 @@ def converged(modes: Callable[[int], Modes], count: int, floor: float = 0) -> Mo
 def of_penalty(penalty: Penalty, null_space: tuple[sp.Expr, ...], count: int, degree: int) -> Modes:
     """The stationary points of the penalty over the squared L2 norm, orthogonal to the null space."""
     domain, m = penalty.domain, penalty.order
-    ends = (sp.S.Zero, domain.period) if isinstance(domain, Circle) else domain.sizes
-    marked = {at for c in (*penalty.where, *(q.of for q in penalty.plus)) for _, _, at in c.points}
+    ends = domain.span
+    marked = {at for c in penalty.functionals for _, _, at in c.points}
     pieces = list(pairwise(sorted({*ends, *marked}, key=float)))
     halves, width = [float(b - a) / 2 for a, b in pieces], degree + m
     u, w = legendre.leggauss(width + 8)

@@ -143,6 +143,12 @@ def test_precision_is_raised_where_floats_cannot_decide():
     assert verdict.status == "agrees" and "ball arithmetic" in verdict.route and verdict.tolerance < 1e-10
 
 
+def test_the_sum_over_modes_is_raised_in_precision_too():
+    k = green(L="exp(-Laplacian/32)", on="circle(1)")
+    verdict = dense(check_theorem_3_2, k, lam=1e-10)
+    assert verdict.status == "agrees" and "ball arithmetic" in verdict.route and verdict.tolerance < 1e-12
+
+
 def test_the_projection_of_theorem_3_1():
     k, X = kernel("(1 + x*y)^3"), np.array([-1.0, 0.5])
     P, at = RegularizationOperator(k, X, anchors=[0, 1, 2, 3]), np.linspace(-2, 2, 5)

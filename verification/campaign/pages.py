@@ -58,7 +58,8 @@ def scatter(report: Report, claim: str) -> dict[str, Any]:
         for r in measured
         if r.claim == claim
     }
-    return {"across": across, "up": up, "dots": [(STATUSES[i], u, v) for i, u, v in sorted(dots)]}
+    rarest_last = sorted(dots, key=lambda dot: (STATUSES[dot[0]] != "agrees", dot))
+    return {"across": across, "up": up, "dots": [(STATUSES[i], u, v) for i, u, v in rarest_last]}
 
 
 def overlay(result: Result) -> dict[str, Any]:

@@ -49,8 +49,8 @@ def admissible(problem: Problem, near: Array) -> Functions:
     # The bell must reach the constraints' points, or it would hide them.
     reach = [*near, *(float(at) for c in penalty.where for _, _, at in c.points)]
     periodic, centre, span = isinstance(domain, Circle), np.mean(near), np.ptp(reach)
-    if isinstance(domain, Circle) or all(size.is_finite for size in domain.sizes):
-        span = float(domain.sizes[-1] - (0 if periodic else domain.sizes[0]))
+    if (length := domain.span[1] - domain.span[0]).is_finite:
+        span = float(length)
     count = 2 * len(penalty.where) + 3
     phases = problem.rng().uniform(0, 2 * np.pi, count)
     turn, bell = (2 * np.pi, 0) if periodic else (2.0, 1)

@@ -61,8 +61,7 @@ class Mesh:
     def __init__(self, penalty: Penalty, points: list[float], level: int) -> None:
         self.domain, self.m = penalty.domain, penalty.order
         self.period = _number(self.domain.period) if isinstance(self.domain, Circle) else None
-        ends = (sp.S.Zero, self.domain.period) if isinstance(self.domain, Circle) else self.domain.sizes
-        self.ends = [None if end.is_infinite else _number(end) for end in ends]
+        self.ends = [None if end.is_infinite else _number(end) for end in self.domain.span]
         # A constraint is a square of infinite weight; each functional is listed with the weight's inverse.
         self.functionals = [(c, sp.S.Zero) for c in _independent(penalty.where)]
         self.functionals += [(q.of, 1 / q.weight) for q in penalty.plus]

@@ -3,7 +3,7 @@
 On R^d the kernel is an integral of Omega_d(k r) k^(d-1) / symbol, where Omega_d is the mean of a plane wave
 over all directions. A smooth window in k r ends it: what is cut off oscillates, and cancels to rounding.
 On the circle and the sphere the low modes are summed, and the high ones vary so slowly that their sum is
-such an integral.
+such an integral. Above level 0 the first modes, which hold most of the kernel, are summed in balls.
 """
 
 import math
@@ -18,12 +18,12 @@ from scipy import special
 from scipy.spatial.distance import cdist
 
 from ...symbolic.balls import ball, is_zero
-from ...symbolic.domains import Circle, Sphere
+from ...symbolic.domains import Circle, Domain, Sphere
 from ...symbolic.formulas.floats import floats
 from ...symbolic.penalty import Penalty
 from ...symbolic.symbols import s, x
-from ..matrices import Array
-from .smoother import Smoother, Undecided, kernel_smoother
+from ..matrices import Array, ball_points, exactly, middles
+from .smoother import BITS, Smoother, Undecided, kernel_smoother
 
 ROUTE = (
     "Side A builds a discrete kernel by {} of 1/symbol, and reads the null space off the symbol's zeros. "
@@ -32,6 +32,7 @@ ROUTE = (
 
 ROUNDING = 2e-15  # of a sum of several hundred products of library functions, relative to its largest terms
 BLOCK = 256  # distances at a time
+FIRST = 32  # modes; the high-pass part has none of them above level 0
 
 Profile = Callable[[Array], tuple[Array, float]]  # distances -> kernel values, and their largest sum of terms
 Basis = Callable[[Array], Array]
@@ -44,17 +45,32 @@ def route(penalty: Penalty) -> str:
 def spectral_smoother(penalty: Penalty, decaying: bool, X: Array, lam: float, level: int) -> Smoother:
     """The smoother of a penalty that has a symbol, on R^d, the circle or the sphere."""
     compact = isinstance(penalty.domain, Circle | Sphere)
-    profile, null = _series(penalty, level) if compact else _transform(penalty, decaying, X, level)
+    profile, null, first = (
+        _series(penalty, level) if compact else (*_transform(penalty, decaying, X, level), [])
+    )
     sizes: list[float] = []
 
     def columns(Z: Array) -> Array:
         distances, inverse = np.unique(_distances(penalty, Z, X), return_inverse=True)
         blocks = [profile(distances[i : i + BLOCK]) for i in range(0, len(distances), BLOCK)]
         sizes.extend(size for _, size in blocks)
-        return np.c_[np.concatenate([values for values, _ in blocks])[inverse].reshape(len(Z), -1), null(Z)]
+        K = np.concatenate([values for values, _ in blocks])[inverse].reshape(len(Z), -1)
+        return np.c_[_with_modes(K, first, penalty.domain, Z, X) if first else K, null(Z)]
 
     top = columns(X)
     return kernel_smoother(lambda Z: top if Z is X else columns(Z), X, lam, ROUNDING * max(sizes))
+
+
+@ctx.workprec(BITS)
+def _with_modes(K: Array, weights: list[arb], domain: Domain, Z: Array, X: Array) -> Array:
+    """K plus the first zonal modes between Z and X, with these weights, in high precision."""
+    Z, X = ball_points(domain, Z), ball_points(domain, X)
+    if isinstance(domain, Sphere):
+        cosines, mode = Z @ X.T, arb.legendre_p
+    else:
+        cosines, mode = np.cos((Z - X.T) * (2 * arb.pi() / ball(domain.sizes[0]).real)), arb.chebyshev_t
+    sums = [[sum(w * mode(t, n) for n, w in enumerate(weights)) for t in row] for row in cosines]
+    return middles(exactly(K) + np.array(sums, object))
 
 
 def _distances(penalty: Penalty, Z: Array, X: Array) -> Array:
@@ -179,7 +195,8 @@ def _transform(penalty: Penalty, decaying: bool, X: Array, level: int) -> tuple[
 
 
 @lru_cache(maxsize=32)
-def _series(penalty: Penalty, level: int) -> tuple[Profile, Basis]:
+def _series(penalty: Penalty, level: int) -> tuple[Profile, Basis, list[arb]]:
+    """The kernel less its first modes, the null space, and the weights of those modes."""
     sphere = isinstance(penalty.domain, Sphere)
     measure = 4 * sp.pi if sphere else penalty.domain.sizes[0]
     unit, shift = (sp.S.One, sp.S.Half) if sphere else ((2 * sp.pi / measure) ** 2, sp.S.Zero)
@@ -200,9 +217,15 @@ def _series(penalty: Penalty, level: int) -> tuple[Profile, Basis]:
     free = [n for n in doubtful if exact(n) != sp.oo and is_zero(exact(n))]
     weights, plain = np.zeros(len(nu)), np.setdiff1d(range(len(nu)), doubtful)
     weights[plain] = density(nu[plain])
-    with ctx.workprec(256):
-        for n in set(doubtful) - set(free):
-            weights[n] = float(ball((2 * n + 1 if sphere else min(n + 1, 2)) / (measure * exact(n))).real)
+
+    @ctx.workprec(256)
+    def weight(n: int) -> arb:
+        count = 2 * n + 1 if sphere else min(n + 1, 2)
+        return arb(0) if n in free else ball(count / (measure * exact(n))).real
+
+    first = [weight(n) for n in range(FIRST if level else 0)]
+    weights[doubtful] = [float(weight(n)) for n in doubtful]
+    weights[: len(first)] = 0
     weights *= _high_pass(nu, corner, order)[1]
 
     def rapid(nu: Array) -> Array:
@@ -233,12 +256,12 @@ def _series(penalty: Penalty, level: int) -> tuple[Profile, Basis]:
         columns = [part for k, wave in waves for part in (np.real(wave), np.imag(wave))[: 1 + (k > 0)]]
         return np.reshape(columns, (len(columns), len(Z))).T
 
-    return profile, modes
+    return profile, modes, first
 
 
 def _mean_weight(penalty: Penalty, measure: sp.Expr) -> sp.Expr:
     """What `where` and `plus` add to the eigenvalue of the constants."""
-    if any(c.points or c.density.has(x) for c in (*penalty.where, *(q.of for q in penalty.plus))):
+    if any(c.points or c.density.has(x) for c in penalty.functionals):
         raise Undecided("no independent route handles these constraints together with this operator")
     return (
         sp.oo

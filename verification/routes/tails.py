@@ -29,8 +29,9 @@ def _roots(penalty: Penalty) -> Array:
 
 
 def oscillates(penalty: Penalty) -> bool:
-    """Whether a solution is nearly a wave. Doubling would then inflate the balls, so the tail drops them."""
-    return any(abs(root.imag) < 0.2 * root.real for root in _roots(penalty).tolist())
+    """Whether the domain has an unbounded end, with constant coefficients and a solution nearly a wave."""
+    unbounded = penalty.family in ("line", "halfline")
+    return unbounded and any(abs(root.imag) < 0.2 * root.real for root in _roots(penalty).tolist())
 
 
 @lru_cache(maxsize=32)
@@ -49,7 +50,7 @@ def clamped_tail(penalty: Penalty, span: float, level: int, bits: int) -> Piece:
         unit = piece.stiffness[:m, :m]
         for _ in range(4 * DOUBLINGS):
             shorter, piece = piece, joined(piece, piece, m)
-            if rounded:
+            if rounded:  # doubling a wave would inflate the balls
                 piece = replace(piece, stiffness=middles(piece.stiffness), rounded=True)
             unit = shorter.stiffness[:m, :m] if shorter.length < span else unit
             if _change(piece.stiffness[:m, :m], shorter.stiffness[:m, :m], unit) < 2.0**-DOUBLINGS:

@@ -43,7 +43,7 @@ def places(on: str) -> list[str]:
 def functionals(draw: st.DrawFn, on: str, order: int, integrals: bool = True) -> str:
     """A functional that a penalty of this order bounds: values and lower derivatives, or an integral."""
     domain = parse_domain(on)
-    bounded = isinstance(domain, Circle) or all(size.is_finite for size in domain.sizes)
+    bounded = all(size.is_finite for size in domain.sizes)
     kind = draw(among("one", "one", "one", "one", "two", "two", *["integral"] * (bounded and integrals)))
     if kind == "integral":
         return f"integral({draw(among('f', 'f', *['x*f'] * isinstance(domain, Interval)))})"

@@ -19,11 +19,9 @@ SPAN = 4.0  # the length of the stretch that data cover along an unbounded direc
 
 def window(domain: Domain) -> tuple[float, float]:
     """The range of each coordinate."""
-    if isinstance(domain, Circle):
-        return 0.0, float(domain.period)
-    if not isinstance(domain, Interval):
+    if not isinstance(domain, Interval | Circle):
         return -1.0, 1.0
-    a, b = float(domain.a), float(domain.b)
+    a, b = map(float, domain.span)
     low = a if math.isfinite(a) else b - SPAN if math.isfinite(b) else -SPAN / 2
     return low, b if math.isfinite(b) else low + SPAN
 
