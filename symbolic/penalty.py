@@ -159,7 +159,7 @@ def squared_text(of: Operator | Functional) -> str:
         terms = [scaled(c, derivative_text(k)) for k, c in enumerate(of.coefficients) if c != 0]
         text = joined(terms[::-1])
     else:
-        text = f"({of.text}) f" if of.expr.is_Add else f"{of.text} f"
+        text = f"({of.text}) f" if of.expr.is_Add or "/" in of.text else f"{of.text} f"
     return (
         f"{text}^2"
         if text.startswith(("f", "integral")) and " " not in text and "^" not in text

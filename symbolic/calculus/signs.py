@@ -15,6 +15,9 @@ def steady_sign(expr: sp.Expr) -> int | None:
     >>> a = sp.Symbol("a", positive=True)
     >>> steady_sign(a**2 - a + 1), steady_sign((a - 200) * (a - 201))
     (1, None)
+    >>> b = sp.Symbol("b", positive=True)
+    >>> steady_sign(a**2 - a * b + b**2), steady_sign(a**2 + b**2 - 2 * a - 2 * b + 2)
+    (1, None)
     """
     if expr.is_extended_positive or expr.is_extended_negative:
         return 1 if expr.is_extended_positive else -1
@@ -38,4 +41,26 @@ def _has_root(expr: sp.Expr) -> bool:
     powers = [factor.as_base_exp() for factor in sp.Mul.make_args(sp.factor(expr)) if factor.free_symbols]
     bases = [base for base, power in powers if power.is_Integer and power > 0 and not base.has(sp.I)]
     is_irreducible = len(powers) == 1 and powers[0][1] == 1
-    return not is_irreducible and not all(map(steady_sign, bases))
+    if not is_irreducible:
+        return not all(map(steady_sign, bases))
+    return (
+        len(symbols) > 1 and all(v.is_positive for v in symbols) and not _polya(sp.numer(sp.together(expr)))
+    )
+
+
+def _polya(expr: sp.Expr) -> bool:
+    """False for a polynomial p unless some p (1 + a + b + ...)^N has terms of one sign (Polya, 1928)."""
+    symbols = sorted(expr.free_symbols, key=str)
+    if not (symbols and expr.is_polynomial(*symbols)) or (p := sp.Poly(expr, *symbols)).domain not in (
+        sp.ZZ,
+        sp.QQ,
+    ):
+        return True
+    factor = sp.Poly(sum(symbols) + int(not p.is_homogeneous), *symbols)
+    for _ in range(40):
+        if len({c > 0 for c in p.coeffs()}) == 1:
+            return True
+        if p.length() > 2000:
+            break
+        p *= factor
+    return False

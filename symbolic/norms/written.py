@@ -30,7 +30,7 @@ class Notation(sp.Function):
         written = self.tex % tuple(
             printer.parenthesize(arg, PRECEDENCE["Add"] * self.integrates) for arg in self.args
         )
-        written = re.sub(r"(nabla|Delta)\^\{1\}", r"\1", written)
+        written = re.sub(r"(nabla|Delta)\^\{(\\otimes )?1\}", r"\1", written)
         base = written if written.endswith("|") else rf"\left({written}\right)"
         return written if exp is None else f"{base}^{{{exp}}}"
 
@@ -41,7 +41,7 @@ class Notation(sp.Function):
 class GradSquared(Notation):
     """The sum of the squares of all derivatives of f of the given order."""
 
-    text, tex = "|Grad^{0} f|^2", r"|\nabla^{%s} f|^2"
+    text, tex = "|Grad^{0} f|^2", r"|\nabla^{\otimes %s} f|^2"
 
 
 class LaplacianSquared(Notation):

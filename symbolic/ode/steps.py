@@ -167,10 +167,12 @@ def _on_the_line(form: Stationary) -> Parts:
 def _on_the_circle(form: Stationary) -> Parts:
     p, omitted = form.conditions.b, ", without the null frequencies," if form.resonant else ""
     yield Text(f"The Fourier series of {{0}}{omitted} is a sum of residues at the roots of {{1}}.", G, L)
-    yield Text("With {0} for the period and {1},", Equation(Tex("T"), p), Tex(r"r = (x - y) \bmod T"))
+    period = p if p.is_Symbol else Tex(r"\ell")
+    named = p if p.is_Symbol else Equation(period, p)
+    yield Text("With the period {0} and {1},", named, Tex(r"r = (x - y) \bmod {0}", period))
     yield Equation(
-        Tex(r"\frac{ 1}{T} \sum_{k \in 2\pi\mathbb{Z}/T} \frac{e^{ikr}}{L(ik)}"),
-        Tex(r"\sum_{L(z) = 0} \operatorname{Res} \frac{e^{zr}}{L(z)\,(1 - e^{zT})}"),
+        Tex(r"\frac{ 1}{{0}} \sum_{k \in 2\pi\mathbb{Z}/{0}} \frac{e^{ikr}}{L(ik)}", period),
+        Tex(r"\sum_{L(z) = 0} \operatorname{Res} \frac{e^{zr}}{L(z)\,(1 - e^{z{0}})}", period),
     )
     if form.conditions.functionals and form.mean_shift != 0:
         yield Text("The terms in the mean of {0} add the constant {1}.", Tex("f"), form.mean_shift)

@@ -38,15 +38,20 @@ def _penalty(penalty: Penalty) -> Step:
     return Step("The penalty", parts)
 
 
-def _bounded(problem: Problem) -> Text:
+def _finite(problem: Problem) -> Text:
     order = order_in_k(problem.symbol)
     if problem.smoothness is sp.oo:
         return Text("It grows faster than any power, so the kernel is bounded and infinitely smooth.")
     if order is None:
-        return Text("Its order exceeds the dimension {0}, so the kernel is bounded.", problem.d)
+        return Text(
+            "Its order exceeds the dimension {0}, so the kernel is finite at {1}.", problem.d, Tex("r = 0")
+        )
     verb = "exceeds" if (order - problem.d).is_positive else "must exceed"
     return Text(
-        f"Its order {{0}} {verb} the dimension {{1}}, which makes the kernel bounded.", order, problem.d
+        f"Its order {{0}} {verb} the dimension {{1}}, which makes the kernel finite at {{2}}.",
+        order,
+        problem.d,
+        Tex("r = 0"),
     )
 
 
@@ -87,7 +92,7 @@ def radial_steps(
             Tex("L"),
         ),
         Equation(Tex(r"\sigma({0})", k), _in_k(problem.symbol)),
-        _bounded(problem),
+        _finite(problem),
     ]
     degree = max((sp.total_degree(p, *penalty.domain.coordinates) for p in null_space[-1:]), default=0)
     which = "the polynomials up to degree {1}" if degree else "the constants"
@@ -170,7 +175,7 @@ def series_steps(
             f"The Laplacian multiplies {on} by {{1}}, so {{2}} multiplies them by", n, -eigenvalue, Tex("L")
         ),
         Equation(Tex(r"\sigma_{0}", n), problem.symbol.xreplace({s: eigenvalue})),
-        _bounded(problem),
+        _finite(problem),
     ]
     if penalty.where:
         symbol.append(Text("The constraint removes the constants, which are the term {0}.", Equation(n, 0)))

@@ -10,6 +10,7 @@ from greenkern.symbolic.domains import LINE
 from greenkern.symbolic.formulas import inverse, read_formula
 from greenkern.symbolic.formulas.stationary import stationary_penalties
 from greenkern.symbolic.formulas.transforms import spectrum
+from greenkern.symbolic.reading import read_penalty
 from greenkern.symbolic.symbols import r, s
 
 
@@ -81,6 +82,11 @@ def test_the_penalty_as_text_gives_the_kernel_back(formula, on):
     back = green(**json.loads(json.dumps(k.penalty.to_dict())))
     p, q = (k.domain.a + sp.Rational(n, 7) for n in (5, 2))
     assert float(back(p, q)) == pytest.approx(float(k(p, q)), rel=1e-13)
+
+
+def test_a_quotient_of_operators_reads_back():
+    penalty = kernel("1/(1 + r^2)", "R^2").penalty
+    assert read_penalty(**penalty.to_dict()).symbol == penalty.symbol
 
 
 def test_a_wronskian_is_recognised():
