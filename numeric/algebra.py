@@ -21,6 +21,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from .evaluation.resources import room
+
 Array = NDArray[Any]
 Order = tuple[int, ...] | None
 
@@ -77,7 +79,7 @@ class Algebra(ABC):
         """The factor for the noise lam / weights. The last one is kept, for further outputs and bands."""
         if self.kept is None or self.kept[0] != lam or self.kept[1] is not weights:
             self.kept = None  # its memory goes first
-            self.kept = lam, weights, self.factor(lam / weights)
+            self.kept = lam, weights, self.factor(np.divide(lam, weights, out=room(self.n)))
         return self.kept[2]
 
     @abstractmethod

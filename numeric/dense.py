@@ -1,7 +1,6 @@
 """The algebra of a stored Gram matrix, by Cholesky factors.
 
-Gamma may be positive only on T' beta = 0. With Q an orthonormal basis of T, the matrix
-A = Gamma - Q B' - B Q' acts there as Gamma does, and B is chosen to make A positive on Q too. So
+With Q an orthonormal basis of T, the deflated matrix A = Gamma - Q B' - B Q' is positive. So
 A + diag(noise) has a Cholesky factor, whose accuracy does not suffer from noises of very different sizes.
 """
 
@@ -12,12 +11,13 @@ from numpy.typing import ArrayLike
 from scipy.linalg import blas, lapack
 
 from .algebra import Algebra, Array, Factor, Order, Solution
+from .deflation import deflate, deflation
 from .errors import FitError
 from .evaluation import require_memory
 from .expansion import Design, Expansion, tabulated
 from .losses import Loss
 from .objective import Objective, Optimum
-from .panels import cholesky
+from .panels import cholesky, times
 from .solvers import minimise
 
 EPSILON = 2.0**-52
@@ -44,17 +44,6 @@ def solve_gram(
     y = np.asarray(y, np.float64)
     weights = np.ones(len(y)) if weights is None else np.asarray(weights, np.float64)
     return minimise(Dense(tabulated(gram, null)), Objective(loss, y, weights, float(lam)))
-
-
-def deflation(product: Array, Q: Array, level: float) -> Array:
-    """From Gamma Q, the B for which Gamma - Q B' - B Q' is Gamma projected off Q, plus level Q Q'."""
-    return product - Q @ (Q.T @ product + level * np.eye(Q.shape[1])) / 2
-
-
-def deflate(matrix: Array, Q: Array, B: Array) -> None:
-    """Subtract Q B' + B Q' from a C-ordered symmetric matrix, in place."""
-    if Q.shape[1]:
-        blas.dgemm(-1.0, np.hstack([Q, B]), np.hstack([B, Q]), 1.0, matrix.T, trans_b=True, overwrite_c=True)
 
 
 class Placed(Algebra):
@@ -92,7 +81,7 @@ class Dense(Placed):
         self.size = float(np.maximum(self.A.max(), -self.A.min()))
         if not np.isfinite(self.size):
             raise FitError("the kernel's values at these points overflow float64; rescale X")
-        self.B = deflation(self.A @ self.Q, self.Q, self.scale)
+        self.B = deflation(times(self.A, self.Q), self.Q, self.scale)
         deflate(self.A, self.Q, self.B)
 
     def factor(self, noise: Array) -> Factor:
@@ -125,7 +114,7 @@ class _Cholesky(Factor):
         dense, rows = self.dense, self.rows
         beta = np.zeros(dense.n) if load is None else load.copy()
         moved, d = np.zeros(len(self.noise)), np.zeros(dense.p)
-        fitted, error = np.zeros(dense.n) if load is None else dense.A @ beta, np.inf
+        fitted, error = np.zeros(dense.n) if load is None else times(dense.A, beta), np.inf
         # Iterative refinement: a second pass removes rounding, and further ones any jitter.
         for step in range(50 if self.jitter else 2):
             residual = (y - fitted)[rows] - self.noise * moved
@@ -138,7 +127,7 @@ class _Cholesky(Factor):
             moved += change
             beta[rows] += change
             d += self.S_inverse @ along
-            fitted = dense.A @ beta + dense.Q @ d
+            fitted = times(dense.A, beta) + dense.Q @ d
         return Solution(beta, fitted, dense.expansion(beta, d - dense.B.T @ beta))
 
     def leverages(self) -> Array:
@@ -159,8 +148,10 @@ class _Cholesky(Factor):
         for start in range(0, len(Z), height):
             block = Z[start : start + height]
             t = np.linalg.solve(dense.R.T, design.free(block, order).T)
-            k = design.evaluator.matrix(block, design.X, order).T - dense.B @ t
+            k = design.evaluator.matrix(block, design.X, order).T
+            if dense.p:
+                k = blas.dgemm(-1.0, dense.B, t, 1.0, k, overwrite_c=True)
             half = self._half(k[self.rows])
-            flat = self.S_inverse.T @ t - self.V.T @ half
+            flat = self.S_inverse.T @ t - np.einsum("ik,ij->kj", self.V, half)
             variance[start : start + height] += np.sum(flat**2, axis=0) - np.einsum("ij,ij->j", half, half)
         return np.maximum(variance, 0)

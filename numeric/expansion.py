@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .algebra import Array, Order, spread_rows
+from .algebra import Array, Order, mean_eigenvalue, spread_rows
 from .errors import FitError
 from .evaluation import Evaluator, NullBasis, OrderLike
 
@@ -22,6 +22,16 @@ class Design:
     @property
     def p(self) -> int:
         return len(self.basis.to_symbolic)
+
+    @property
+    def has_constant(self) -> bool:
+        return self.intercept or any(not function.free_symbols for function in self.evaluator.null_space)
+
+    @property
+    def scale(self) -> float:
+        """As an algebra's, without making one, and whatever the order of the rows."""
+        X = self.X[np.lexsort(self.X.T)[spread_rows(len(self.X), 32 + 2 * self.p)]]
+        return mean_eigenvalue(self.evaluator.matrix(X), self.free(X))
 
     def free(self, Z: Array, order: Order = None) -> Array:
         return self.basis(Z, order)
@@ -51,7 +61,7 @@ def make_design(evaluator: Evaluator, X: Array, intercept: bool) -> Design:
             f"the data do not determine the null space {{{names}}}: one of its functions vanishes at every "
             f"point of positive weight (n_samples={len(X)}), so the fit would not be unique"
         )
-    if not intercept or holds_constants(evaluator):
+    if not intercept or bare.has_constant:
         return bare
     full = Design(evaluator, X, evaluator.null_basis(X, intercept=True), True)
     if full.is_determined():
@@ -62,10 +72,6 @@ def make_design(evaluator: Evaluator, X: Array, intercept: bool) -> Design:
         f"the data do not determine both the null space {{{names}}} and an intercept; "
         "add points, or pass fit_intercept=False"
     )
-
-
-def holds_constants(evaluator: Evaluator) -> bool:
-    return any(not function.free_symbols for function in evaluator.null_space)
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,13 @@ import numpy as np
 
 from .algebra import Algebra, Array, Order, spread_rows
 from .errors import FitError
+from .evaluation.resources import room
 from .expansion import Expansion
-from .losses import Loss, moments, positive
+from .losses import Loss, positive
 from .objective import Objective, Optimum
 from .primal import Combination
 from .routes import Problem
+from .scans import moments
 from .selection import CRITERIA, Choice, Folds, Search
 from .smoothers import smoothers
 from .solvers import degrees_of_freedom
@@ -55,7 +57,7 @@ class Fit:
     def __call__(self, Z: Array, order: Order = None) -> Array:
         X = self.problem.design.X
         if not any(order or ()) and Z.shape == X.shape and np.array_equal(Z, X):
-            return self.optimum.fitted + self.offset
+            return np.add(self.optimum.fitted, self.offset, out=room(len(X)))
         values = self.optimum.function(Z, order)
         return values if any(order or ()) else values + self.offset
 
@@ -138,13 +140,23 @@ def _objectives(problem: Problem, Y: Array, weights: Array, rule: Rule) -> list[
     pairs = []
     for y in Y:
         loss = rule.loss(y, weights)
-        centred = problem.constant_is_free and not loss.classifies
+        centred = problem.design.has_constant and not loss.classifies
         mean, spread, _ = moments(y, weights)
         if not 1e-100 < spread < 1e100:
             raise FitError(f"y has a spread of {spread:.2g}, whose squares float64 cannot carry; rescale y")
         offset = mean if centred else 0.0
         pairs.append(
-            (Objective(loss, y - offset if offset else y, weights, 1.0, rule.tol, problem.report), offset)
+            (
+                Objective(
+                    loss,
+                    np.subtract(y, offset, out=room(len(y))) if offset else y,
+                    weights,
+                    1.0,
+                    rule.tol,
+                    problem.report,
+                ),
+                offset,
+            )
         )
     return pairs
 

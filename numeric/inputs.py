@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_array, validate_data
 from .algebra import Array
 from .errors import FitError
 from .evaluation import Evaluator, evaluator, gaussian, polynomial
+from .evaluation.resources import copied
 from .expansion import Table
 from .losses import positive
 from .routes import Problem
@@ -42,7 +43,7 @@ def checked_data(model: "KernelMachine", X: ArrayLike, y: Any, *, labels: bool) 
     points, y = validate_data(model, points, y, skip_check_array=plain, **options)
     if not labels and not (plain and y.dtype.kind == "f"):
         y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-    return np.array(points, np.float64, order="C"), np.array(y)
+    return copied(points, *points.shape), np.array(y) if labels else copied(y, *y.shape)
 
 
 def checked_points(model: "KernelMachine", X: ArrayLike) -> Array:
@@ -55,7 +56,7 @@ def checked_points(model: "KernelMachine", X: ArrayLike) -> Array:
 
 def checked_weights(sample_weight: Any, n: int) -> Array:
     if sample_weight is None:
-        return np.ones(n)
+        return copied(1.0, n)
     given = np.full(n, sample_weight) if np.isscalar(sample_weight) else sample_weight
     weights = check_array(given, ensure_2d=False, dtype=np.float64, copy=True, input_name="sample_weight")
     if weights.shape != (n,):

@@ -13,14 +13,17 @@ from numba import njit
 from .active_set import ActiveSet, finish
 from .algebra import Algebra, Array
 from .objective import Objective, Optimum
+from .scans import largest
 
 MOST_STEPS = 200
+FINISHED_UP_TO = 3000  # rows; a nearby fit is first tried as a guess of the active set
 
 
 def interior_point(algebra: Algebra, objective: Objective, start: Optimum | None = None) -> Optimum:
     """Follow the central path until its guess of the active set can be finished exactly."""
-    if start is not None and algebra.n <= 2000:
-        warm = finish(algebra, objective, ActiveSet.at(algebra, objective, start), rounds=4)
+    if start is not None and algebra.n <= FINISHED_UP_TO:
+        rounds = 12 if algebra.resolution and algebra.n > 500 else 4  # they factor only the free rows
+        warm = finish(algebra, objective, ActiveSet.at(algebra, objective, start), rounds)
         if warm is not None and warm.violation <= objective.allowed(algebra, warm.beta):
             return warm
     path = _Path(algebra, objective)
@@ -172,18 +175,22 @@ def _step(
     for k in range(count):
         for i in range(n):
             step[k, i] = (pull[k, i] - fitted[i]) / stiffness[k, i]
+    first, last = step[0], step[count - 1]
     for i in range(n):  # dividing by a small stiffness loses the digits that the change in beta keeps
-        soft = 0 if stiffness[0, i] <= stiffness[count - 1, i] else count - 1
-        if stiffness[soft, i] * abs(u[i]) < spread:
-            step[soft, i] = change[i] - (step[1 - soft, i] if count == 2 else 0.0)
-    fastest = 1e-300
+        a, b, one, other = stiffness[0, i], stiffness[count - 1, i], first[i], last[i]
+        soft = min(a, b) * abs(u[i]) < spread
+        last[i] = change[i] - one if soft & (b < a) else other
+        first[i] = change[i] - other * (count - 1) if soft & (a <= b) else one
+    fastest, rates = 1e-300, np.empty(n)
     for end in range(2):
         for k in range(count):
+            slack, multiplier, aimed, own, out = s[end, k], z[end, k], aim[end, k], step[k], dz[end, k]
             for i in range(n):
-                inverse = 1 / s[end, k, i]
-                rate = (1 - 2 * end) * step[k, i] * inverse
-                dz[end, k, i] = aim[end, k, i] * inverse - z[end, k, i] * (1 + rate)
-                fastest = max(fastest, max(-rate, -dz[end, k, i] / z[end, k, i]))
+                inverse = 1 / slack[i]
+                rate = (1 - 2 * end) * own[i] * inverse
+                out[i] = aimed[i] * inverse - multiplier[i] * (1 + rate)
+                rates[i] = max(0.0, -rate, -out[i] / multiplier[i])
+            fastest = max(fastest, largest(rates))
     return 1 / fastest
 
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
-from numba import njit
 
 from .algebra import Array
 from .errors import FitError
+from .scans import moments
 
 REGRESSION = ("squared", "epsilon_insensitive", "huber", "quantile")
 CLASSIFICATION = ("hinge", "squared_hinge", "logistic")
@@ -92,20 +92,6 @@ def spread(y: Array, weights: Array | None = None) -> float:
     return moments(
         np.asarray(y, np.float64), np.ones(len(y)) if weights is None else np.asarray(weights, np.float64)
     )[1]
-
-
-@njit(cache=True, error_model="numpy")
-def moments(y: Array, weights: Array) -> tuple[float, float, float]:
-    """The mean, spread and largest size of y, right for any offset and unit."""
-    size, total, shift, squares = 0.0, 0.0, 0.0, 0.0
-    for i in range(len(y)):
-        size = max(size, abs(y[i]))
-        total += weights[i]
-        shift += weights[i] * (y[i] - y[0])
-    mean, unit = y[0] + shift / total, size or 1.0
-    for i in range(len(y)):
-        squares += weights[i] * ((y[i] - mean) / unit) ** 2
-    return mean, unit * (math.sqrt(squares / total) or 1.0), size
 
 
 def make_loss(

@@ -17,6 +17,7 @@ from .fits import Fit, Rule, score, train
 from .inputs import Kernels, checked_points, checked_weights
 from .objective import silent
 from .routes import ordering
+from .scans import largest
 
 if TYPE_CHECKING:
     import sympy as sp
@@ -50,7 +51,7 @@ class KernelMachine(BaseEstimator):
 
     def _fit(self, X: Array, y: Array, targets: Array, weights: Array) -> Self:
         """Fit validated data. `targets` is (n,) or (n, k); `y` is kept as the caller gave it."""
-        rule, kept = self._rule(), slice(None) if weights.all() else np.flatnonzero(weights)
+        rule, kept = self._rule(), slice(None) if weights.min() > 0 else np.flatnonzero(weights)
         kernels = Kernels(self, X, weights, _announce if self.verbose else silent)
         order = ordering(kernels.X[kept])
         rows = kept if isinstance(order, slice) else np.arange(len(X))[kept][order]
@@ -96,7 +97,7 @@ class KernelMachine(BaseEstimator):
             return Z[:, self.support_] @ self.dual_coef_.T + self.intercept_
         Z = self._fits[0].problem.design.evaluator.points(Z if self._origin is None else Z - self._origin)
         values = self._gather([fit(Z, index) for fit in self._fits], np.column_stack)
-        if not np.isfinite(values).all():
+        if not largest(values.ravel()) < np.inf:
             raise FitError("the fitted function overflows float64 at these points")
         if not return_std:
             return values
@@ -173,6 +174,13 @@ class KernelMachine(BaseEstimator):
 
         check_is_fitted(self)
         return self._gather(expressions(self), list)
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        if isinstance(self.kernel, str):  # then SymPy need not be imported
+            return super().__repr__(N_CHAR_MAX)
+        from .display import text
+
+        return text(self)
 
     def _repr_latex_(self) -> str | None:
         from .display import latex

@@ -9,7 +9,8 @@ import numpy as np
 
 from .algebra import Algebra, Array, Function
 from .errors import ConvergenceError
-from .losses import Loss, moments
+from .losses import Loss
+from .scans import moments
 
 EXACT = 1e-13  # a violation, over the spread of y, that is not worth improving
 VISIBLE = 1e-5  # and one that rounding does not excuse

@@ -9,16 +9,19 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .algebra import Algebra, Array, mean_eigenvalue, spread_rows
+from .algebra import Algebra, Array
 from .dense import Dense
 from .errors import ConvergenceError, FitError
 from .evaluation import Evaluator, evaluator
-from .expansion import Design, holds_constants, make_design
+from .expansion import Design, make_design
+from .interior import FINISHED_UP_TO
+from .iterative import FACTORED_UP_TO, Iterative
 from .losses import Logistic, Loss
 from .objective import Objective, Optimum, silent
 from .primal import Noiseless, Primal, primal
+from .scans import rises
 from .solvers import minimise
-from .ties import Tied, distinct, is_sorted
+from .ties import Tied, distinct
 
 if TYPE_CHECKING:
     from ..symbolic import Kernel
@@ -26,10 +29,10 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 ROUTES = ("auto", "dense", "mixed", "matrix_free", "state_space", "smo")
+ROUGH = 1e-5  # the least tol that pair steps reach quickly
 HANDFUL = 50  # points
-MIXED_FROM = 3000  # points; below, a float64 factor costs less than the products of conjugate gradients
+ITERATIVE_FROM = 1500  # points; below, a float64 factor costs less than the products of conjugate gradients
 DENSE_UP_TO = 20_000
-MIXED_UP_TO = 30_000
 
 
 class Problem:
@@ -48,7 +51,6 @@ class Problem:
             raise FitError(f"route must be one of {', '.join(ROUTES)}, not {route!r}")
         self.kernel, self.route, self.report = kernel, route, report
         self.design = make_design(functions, X, intercept)
-        self.constant_is_free = self.design.intercept or holds_constants(functions)
         self._algebras: dict[str, Algebra] = {}
 
     def at(self, rows: Array) -> "Problem":
@@ -67,13 +69,6 @@ class Problem:
         self._algebras = {}
         if features := self.__dict__.pop("primal", None):
             features.kept = None
-
-    @property
-    def scale(self) -> float:
-        """As an algebra's, without making one, and whatever the order of the rows."""
-        X = self.design.X
-        X = X[np.lexsort(X.T)[spread_rows(len(X), 32 + 2 * self.design.p)]]
-        return mean_eigenvalue(self.design.evaluator.matrix(X), self.design.free(X))
 
     @cached_property
     def ties(self) -> tuple[Array, Array] | None:
@@ -129,45 +124,42 @@ class Problem:
             return StateSpace(self.kernel, design.X, design.intercept)
         if route == "dense":
             return Dense(design)
-        from .iterative import MatrixFree, Mixed
-
-        tol = 1e-12 if len(design.X) <= MIXED_UP_TO else 1e-7
-        return (Mixed if route == "mixed" else MatrixFree)(design, tol, self.report)
+        return Iterative(design, self.route, self.report)
 
     def _general(self, objective: Objective) -> str:
         if self.route in ("dense", "mixed", "matrix_free"):
-            return self.route
+            return "dense" if self.route == "dense" else "iterative"
         n = len(self.design.X) if self.ties is None else len(self.ties[0])
-        once = objective.loss.name == "squared" and objective.lam > 0 and "dense" not in self._algebras
-        if n < MIXED_FROM or (n <= DENSE_UP_TO and not once):
+        mild = objective.loss.name in ("squared", "logistic") and "dense" not in self._algebras
+        if n < ITERATIVE_FROM or (n <= DENSE_UP_TO and not mild):
             return "dense"
         if objective.lam == 0 or not (objective.loss.ridge or isinstance(objective.loss, Logistic)):
             return "dense"  # noise near 0 defeats a preconditioner
-        return "mixed" if n <= MIXED_UP_TO else "matrix_free"
+        return "iterative"
 
     def _by_pairs(self, objective: Objective) -> bool:
         loss, n = objective.loss, len(objective.y)
-        possible = (
-            self.design.p == self.constant_is_free and objective.lam > 0 and not isinstance(loss, Logistic)
-        )
+        possible = objective.lam > 0 and not isinstance(loss, Logistic)
         if self.route == "smo" and not possible:
-            raise FitError(
-                "the route 'smo' needs lam > 0, a piecewise quadratic loss and at most a free constant"
-            )
+            raise FitError("the route 'smo' needs lam > 0 and a piecewise quadratic loss")
         if self.route != "auto":
             return self.route == "smo"
         # Where an interior point is cheap, its exact answer is the better one.
-        large = n > (3000 if objective.tol < 1e-5 else 150 if self.kernel is None else 500)
+        large = n > (150 if self.kernel is None and objective.tol >= ROUGH else 500)
         return possible and large and loss.name != "squared" and not (self.primal or self.linear_time)
 
     def minimise(self, objective: Objective, start: Optimum | None = None) -> Optimum:
         if self._by_pairs(objective):
             from .smo import smo
 
-            if (optimum := smo(self.design, objective, start)) is not None:
+            # The last digits come sooner from the active set that the first ones show.
+            finished = self.route == "auto" and objective.tol < ROUGH and len(objective.y) <= FINISHED_UP_TO
+            optimum = smo(self.design, replace(objective, tol=ROUGH) if finished else objective, start)
+            if optimum is not None and not finished:
                 return optimum
             if self.route == "smo":
                 raise ConvergenceError("pair steps in float32 stalled before reaching tol; use route='auto'")
+            start = optimum or start
         if self.linear_time and self.route == "auto" and len(objective.y) <= HANDFUL:
             # Unlike the filter's, the Gram matrix's rounding has a known bound; where that is small, it wins.
             with suppress(FitError):
@@ -176,7 +168,7 @@ class Problem:
                 if objective.rounding(dense, optimum.beta) <= 1e-10:
                     return optimum
         general = self._general(objective)
-        if general == "matrix_free" and len(objective.y) > MIXED_UP_TO:
+        if general == "iterative" and len(objective.y) > FACTORED_UP_TO:
             objective = replace(objective, tol=max(objective.tol, 1e-6))
         return self.run(lambda algebra: _minimise_pooled(algebra, objective, start), general)
 
@@ -197,7 +189,7 @@ def _minimise_pooled(algebra: Algebra, objective: Objective, start: Optimum | No
 
 def ordering(X: Array) -> Array | slice:
     """The order in which a `Problem` wants these points."""
-    return slice(None) if X.shape[1] > 1 or is_sorted(X[:, 0]) else np.argsort(X[:, 0])
+    return slice(None) if X.shape[1] > 1 or rises(X.ravel(), False) else np.argsort(X[:, 0])
 
 
 def fit_kernel(

@@ -1,6 +1,7 @@
 """Choose lam. Every search runs in the kernel's own unit of noise, so the units of x and y do not matter."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -70,8 +71,13 @@ class Search:
     def heaviest(self) -> float:
         return float(self.objective.weights.max())
 
-    def scan(self, margin: float, goal: float | None = None) -> list[Choice]:
-        """Fits from within `margin` degrees of freedom of the null space down to interpolation, or `goal`."""
+    def scan(
+        self, margin: float, goal: float | None = None, settled: Callable[[list[Choice]], bool] | None = None
+    ) -> list[Choice]:
+        """Fits from within `margin` degrees of freedom of the null space down to interpolation.
+
+        It stops sooner at `goal` degrees of freedom, or once the fits so far have `settled` the matter.
+        """
         algebra, weights = self.algebra, self.objective.weights
         most = algebra.rank
         least = max(30 * algebra.resolution * weights.max(), 1e-80 * algebra.scale * weights.mean())
@@ -89,6 +95,8 @@ class Search:
             if fits[-1].score == math.inf:  # float64 reaches no further
                 return fits[:-1]
             self.objective.report(f"{self.criterion}: lam {fits[-1].lam:.4g}, score {fits[-1].score:.6g}")
+            if settled is not None and settled(fits):
+                break
             gain = max(progress(fits[-1]) - progress(fits[-2]), 1e-3)
             step = min(max(0.45 * step / gain, 0.5), 1.5 * step, math.log(30))
         return fits
@@ -96,8 +104,15 @@ class Search:
     def best(self) -> Choice:
         from scipy.optimize import minimize_scalar
 
-        fits = self.scan(1e-3)
-        n, scores = self.algebra.n, [fit.score for fit in fits]
+        n = self.algebra.n
+
+        def settled(fits: list[Choice]) -> bool:
+            """From here on no fit is sound, and the score is not falling."""
+            few = _edf(fits[-1]) > 0.8 * n and _residual_count(n, *fits[-2:]) < n / 5
+            return few and fits[-1].score > fits[-2].score
+
+        fits = self.scan(1e-3, settled=settled)
+        scores = [fit.score for fit in fits]
 
         def sound(i: int) -> bool:
             """Near interpolation the score also dips by chance, when a few close points decide it."""
@@ -190,7 +205,11 @@ class Folds:
     def best(self) -> Choice:
         """Walk down from the smoothest fit until overfitting is plain, and then halve the step."""
         problem, objective = self.problem, self.objective
-        unit = problem.scale * objective.weights.mean() / (1 if objective.loss.ridge else objective.spread)
+        unit = (
+            problem.design.scale
+            * objective.weights.mean()
+            / (1 if objective.loss.ridge else objective.spread)
+        )
         cheap = problem.linear_time or len(objective.y) <= 500
         fits = [best := self.at(10 * len(objective.y) * unit)]
         while fits[-1].lam > unit * (1e-40 if problem.linear_time else 1e-9):

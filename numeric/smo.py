@@ -1,174 +1,170 @@
-"""Sequential minimal optimisation, for a piecewise quadratic loss when at most the constants are free.
+"""Sequential minimal optimisation, for any piecewise quadratic loss.
 
-A working set of the free rows and the worst violators is solved in float32, by second-order pair steps.
-The residuals that choose the set, and decide when to stop, are float64 ones.
+A working set of the free rows and some violators is solved in float32, by pair steps. The residuals
+that choose the set, and decide when to stop, are float64 ones.
 
-Row i can gain by a rise in beta_i if up_i exceeds the intercept, and by a fall if down_i is below it. So
-the fit is optimal when max(up) <= min(down).
+Pair steps keep the sum of beta, which is all that a free constant asks. A larger null space is met by the
+method of multipliers: Q' beta is penalised, and after each working set the null coefficients d move by it.
 """
 
 import numpy as np
-from numba import njit
 
 from .algebra import Array
+from .deflation import Deflated
 from .expansion import Design, Expansion
 from .objective import Objective, Optimum
+from .pairs import BLOCKED, pair_steps, wishes
 
 LARGEST = 12_000  # progress is slow once the free rows no longer fit in the set
-INDEX = 2**14 - 1  # the low bits of a score, which hold its row
-BLOCKED = 1e30
 BURST = 200_000  # steps between two chances to notice Ctrl-C
 
 
 def smo(design: Design, objective: Objective, start: Optimum | None = None) -> Optimum | None:
     """The minimiser to `tol`; None if float32 stalls, or the steps cost more than an interior point would."""
-    X, evaluator, loss, y, c = design.X, design.evaluator, objective.loss, objective.y, objective.c
-    n, goal = len(y), objective.tol * objective.spread
-    low, high = (c * end for end in loss.box(y))
-    beta = np.zeros(n) if start is None else np.clip(start.beta, low, high)
-    kernel_part = np.zeros(n) if start is None else evaluator.product(X, None, beta)
-    ridge, budget, gram = loss.ridge / c, 0.5 * n**3 + 2e6, None
-    best, stale, exact = np.inf, 0, True
+    dual, n, goal = _Dual(design, objective, start), len(objective.y), objective.tol * objective.spread
+    best, stale, gram, rng = np.inf, 0, None, np.random.default_rng(0)
     # The more a kernel value costs, the longer it pays to keep them all, with every row in the working set.
-    whole = n <= min(2000 + 25 * X.shape[1], LARGEST)
-    precision = np.float32 if not whole and objective.tol >= 1e-5 else np.float64  # confirmed at the end
+    whole = n <= min(2000 + 25 * design.X.shape[1], LARGEST)
     while True:
-        up, down = _wishes(y - kernel_part - ridge * beta, beta, low, high, loss.epsilon)
-        top, bottom = (up.max(), down.min()) if design.p else (max(up.max(), 0), min(down.min(), 0))
-        error = top - bottom
-        objective.report(f"working set: violation {max(error, 0) / objective.spread:.2e}")
-        if error <= goal and exact:
+        up, down, intercept, error = dual.conditions()
+        worst = max(error, dual.drift())
+        objective.report(f"working set: violation {max(worst, 0) / objective.spread:.2e}")
+        if worst <= goal and dual.exact and dual.feasible:
             break
-        if error <= goal or (stale > 5 and not exact):
-            kernel_part = _times_gram(design, beta, np.float64)
-            exact, precision = True, np.float64
+        if (worst <= goal and dual.restore()) or (stale > 5 and not dual.exact):
+            dual.confirm()
             continue
-        best, stale = (error, 0) if error < best else (best, stale + 1)
-        if budget < 0 or stale > (5 if whole else 300) or not error < np.inf:
+        best, stale = (worst, 0) if worst < best else (best, stale + 1)
+        if dual.budget < 0 or stale > (5 + 20 * dual.multiplied if whole else 300) or not worst < np.inf:
             return None
-
-        middle = (top + bottom) / 2
-        rows = np.arange(n) if whole else _working_set(up - middle, middle - down, up == down)
+        rows = np.arange(n) if whole else _working_set(up - intercept, intercept - down, up == down, rng)
         if gram is None or not whole:
             gram = None  # its memory goes first
-            gram = evaluator.matrix(X[rows], dtype=np.float32)
-            gram.flat[:: len(rows) + 1] += ridge[rows]
-            gram = gram if design.p else np.pad(gram, (0, 1))
-        state = np.array([beta[rows], low[rows], high[rows], np.full(len(rows), loss.epsilon)])
-        wishes = np.array([up[rows], down[rows]])
-        if not design.p:  # an extra row, unbounded and with a zero kernel, absorbs the equality constraint
-            state = np.column_stack([state, [0, -np.inf, np.inf, 0]])
-            wishes = np.column_stack([wishes, [0, 0]])
-        scaled = np.clip((wishes - middle) / error, -BLOCKED, BLOCKED).astype(np.float32)
-        aim = max(0.9 * goal / error, 1e-4) if whole else max(0.5 * goal / error, 0.03)
-        steps = BURST
-        while steps == BURST and budget >= 0:
-            most = int(min(BURST, budget / len(rows) + 1))
-            steps = _pair_steps(gram, state, scaled[0], scaled[1], error, aim, most)
-            budget -= (steps + 10) * len(rows)
-        before, beta[rows] = beta.copy(), state[0, : len(rows)]
-        kernel_part += _times_gram(design, beta - before, precision)
-        exact = precision is np.float64
-
-    if 1e-15 * np.abs(beta).sum() * (0 if gram is None else gram.diagonal().max()) > max(
-        goal, 1e-9 * objective.spread
-    ):
+            gram = dual.gram(rows)
+        at_once = whole and not dual.multiplied
+        aim = (
+            max(0.9 * goal, 1e-4 * error) if at_once else max(0.03 * worst, goal / 2 * (not dual.multiplied))
+        )
+        dual.improve(rows, gram, np.array([up[rows], down[rows]]) - intercept, max(error, aim), aim, at_once)
+    size = 0 if gram is None else gram.diagonal().max()
+    if 1e-15 * np.abs(dual.beta).sum() * size > max(goal, 1e-9 * objective.spread):
         return None  # rounding could hide a violation
-    intercept = (top + bottom) / 2 if design.p else 0.0
-    fitted = kernel_part + intercept
-    function = Expansion.sparse(design, beta, intercept / design.free(X[:1])[0])
-    return Optimum(beta, fitted, objective.gap(fitted, beta / c), max(error, 0) / objective.spread, function)
+    return dual.optimum(intercept, max(error, 0))
 
 
-def _times_gram(design: Design, v: Array, precision: type) -> Array:
-    """Gamma v: over the rows where v is not zero, or if they are most, by symmetry."""
-    X, rows = design.X, np.flatnonzero(v)
-    if len(rows) > 0.75 * len(v):
-        return design.evaluator.product(X, None, v, dtype=precision)
-    return design.evaluator.product(X, X[rows], v[rows], dtype=precision)
+class _Dual:
+    """The iterate: beta, Gamma beta and d. It is `exact` if Gamma beta was found in float64."""
+
+    def __init__(self, design: Design, objective: Objective, start: Optimum | None) -> None:
+        self.design, self.objective, X, n = design, objective, design.X, len(design.X)
+        self.low, self.high = (objective.c * end for end in objective.loss.box(objective.y))
+        self.ridge, self.budget = objective.loss.ridge / objective.c, 0.5 * n**3 + 2e6
+        self.beta = np.zeros(n) if start is None else np.clip(start.beta, self.low, self.high)
+        self.product, self.exact, self.rough = self._times(self.beta, np.float64), True, objective.tol >= 1e-5
+        self.constant = design.has_constant
+        self.multiplied, self.level = design.p > self.constant, 0.0
+        self.gamma = Deflated(design.evaluator, X, np.empty((n, 0)), np.empty((n, 0)))
+        if self.multiplied:
+            # Above the largest eigenvalue and the loss's own give, d gains a digit a step at little cost.
+            give = (objective.loss.ridge or objective.spread) / objective.c.mean()
+            self.level = 3 * n * design.scale + 100 * give
+            self.gamma = Deflated.projected(design.evaluator, X, np.linalg.qr(design.free(X))[0], self.level)
+        self.d, self.feasible = np.zeros(self.gamma.Q.shape[1]), not (self.multiplied and self.beta.any())
+
+    def fitted(self) -> Array:
+        """But for the intercept."""
+        Q, B, beta = self.gamma.Q, self.gamma.B, self.beta
+        return self.product + Q @ (self.d - beta @ B) - B @ (beta @ Q) if self.multiplied else self.product
+
+    def conditions(self) -> tuple[Array, Array, float, float]:
+        """The rows' wishes, the intercept that suits them best, and the violation that it leaves."""
+        residual = self.objective.y - self.fitted() - self.ridge * self.beta
+        up, down = wishes(residual, self.beta, self.low, self.high, self.objective.loss.epsilon)
+        top, bottom = up.max(), down.min()
+        if self.constant:
+            return up, down, (top + bottom) / 2, top - bottom
+        return up, down, 0.0, max(top, 0) - min(bottom, 0)
+
+    def drift(self) -> float:
+        """How far the penalty on Q' beta moves the fit."""
+        return (
+            self.level * np.abs(self.gamma.Q @ (self.beta @ self.gamma.Q)).max() if self.multiplied else 0.0
+        )
+
+    def gram(self, rows: Array) -> Array:
+        gram = self.gamma.at(rows).single()
+        gram.flat[:: len(rows) + 1] += self.ridge[rows]
+        # An extra row, unbounded and with a zero kernel, absorbs the constraint that no constant asks for.
+        return gram if self.constant else np.pad(gram, (0, 1))
+
+    def improve(self, rows: Array, gram: Array, wanted: Array, unit: float, aim: float, last: bool) -> None:
+        """Take pair steps on the rows until their violation is `aim`. `last` asks for an exact product."""
+        epsilon = np.full(len(rows), self.objective.loss.epsilon)
+        state = np.array([self.beta[rows], self.low[rows], self.high[rows], epsilon])
+        if not self.constant:
+            state, wanted = np.c_[state, [0, -np.inf, np.inf, 0]], np.c_[wanted, [0, 0]]
+        up, down = np.clip(wanted / unit, -BLOCKED, BLOCKED).astype(np.float32)
+        steps = BURST
+        while steps == BURST and self.budget >= 0:
+            steps = pair_steps(
+                gram, state, up, down, unit, aim / unit, int(min(BURST, self.budget / len(rows) + 1))
+            )
+            self.budget -= (steps + 10) * len(rows)
+        before, self.beta[rows] = self.beta.copy(), state[0, : len(rows)]
+        self.exact = last or not self.rough
+        self.product += self._times(self.beta - before, np.float64 if self.exact else np.float32)
+        self.d += self.level * (self.beta @ self.gamma.Q)
+        self.feasible = not self.multiplied
+
+    def restore(self) -> bool:
+        """Make Q' beta = 0 by the least move of the free rows, each as far as it has room; if they can."""
+        if not self.feasible:
+            Q, beta = self.gamma.Q, self.beta
+            room = np.minimum(np.minimum(beta - self.low, self.high - beta), np.abs(beta))
+            move = -room * np.linalg.lstsq(room * Q.T, beta @ Q)[0]
+            if np.all(np.abs(move) <= room / 2) and np.abs((beta + move) @ Q).max() <= 1e-14 * np.linalg.norm(
+                beta
+            ):
+                self.beta, self.feasible = beta + move, True
+        return self.feasible
+
+    def confirm(self) -> None:
+        self.product, self.exact, self.rough = self._times(self.beta, np.float64), True, False
+
+    def optimum(self, intercept: float, error: float) -> Optimum:
+        design, objective = self.design, self.objective
+        fitted = self.fitted() + intercept
+        if self.multiplied:
+            null_coef = np.linalg.lstsq(design.free(design.X), fitted - self.product)[0]
+        else:
+            null_coef = intercept / design.free(design.X[:1])[0]
+        gap, function = (
+            objective.gap(fitted, self.beta / objective.c),
+            Expansion.sparse(design, self.beta, null_coef),
+        )
+        return Optimum(self.beta, fitted, gap, error / objective.spread, function)
+
+    def _times(self, v: Array, precision: type) -> Array:
+        """Gamma v: over the rows where v is not zero, or if they are most, by symmetry."""
+        X, rows, product = self.design.X, np.flatnonzero(v), self.design.evaluator.product
+        if len(rows) > 0.75 * len(v):
+            return product(X, None, v, dtype=precision)
+        return product(X, X[rows], v[rows], dtype=precision) if len(rows) else np.zeros(len(v))
 
 
-@njit(cache=True)
-def _wishes(residual: Array, beta: Array, low: Array, high: Array, epsilon: float) -> tuple[Array, Array]:
-    up, down = np.empty(len(beta)), np.empty(len(beta))
-    for i in range(len(beta)):
-        up[i], down[i] = _wish(residual[i], beta[i], low[i], high[i], epsilon, np.inf)
-    return up, down
+def _working_set(rise: Array, fall: Array, free: Array, rng: np.random.Generator) -> Array:
+    """Violators on each side, and as many free rows as there is room for, the worst first.
 
-
-@njit(cache=True, inline="always")
-def _wish(
-    residual: float, beta: float, low: float, high: float, epsilon: float, never: float
-) -> tuple[float, float]:
-    up = residual + (epsilon if beta < 0 else -epsilon) if beta < high else -never
-    down = residual + (-epsilon if beta > 0 else epsilon) if beta > low else never
-    return up, down
-
-
-def _working_set(rise: Array, fall: Array, free: Array) -> Array:
-    """The worst violators on each side, and as many free rows as there is room for, the worst first."""
+    The violators are a random sample and the worst one. The worst alone would crowd in one place.
+    """
     n = len(rise)
-    side = min(500, max(250, n // 20))
-    chosen = np.zeros(n, bool)
+    side, luck, chosen = min(500, max(250, n // 20)), rng.random(n), np.zeros(n, bool)
     for wish in rise, fall:
-        chosen[np.argpartition(-np.where(free, -np.inf, wish), side)[:side]] = True
-    rest, room = np.flatnonzero(free & ~chosen), LARGEST - 2 * side
+        keys = np.where(free, -np.inf, np.where(wish > 0, luck, wish))
+        chosen[np.argpartition(-keys, side)[:side]] = chosen[wish.argmax()] = True
+    rest, room = np.flatnonzero(free & ~chosen), LARGEST - 2 * side - 2
     if len(rest) > room:
         order = np.argsort(rise[rest])
         rest = rest[np.r_[order[: room // 2], order[len(rest) - room // 2 :]]]
     chosen[rest] = True
     return np.flatnonzero(chosen)
-
-
-@njit(cache=True, inline="always")
-def _key(score: float, row: int) -> int:
-    """An int32 that orders as the float32 score, with the row in its low bits: an argmax that vectorises."""
-    bits = np.float32(score).view(np.int32)
-    ordered = np.int32(bits ^ (np.int32(bits >> 31) & 0x7FFFFFFF))
-    return np.int32(np.int32(ordered & ~INDEX) | np.int32(row))  # pyright: ignore
-
-
-@njit(cache=True, fastmath={"contract", "arcp", "nnan", "nsz"}, error_model="numpy", nogil=True)
-def _pair_steps(gram: Array, state: Array, up: Array, down: Array, unit: float, aim: float, most: int) -> int:
-    """Take pair steps until max(up) - min(down) <= aim, and count them. `up` and `down` are in `unit`s."""
-    beta, low, high, epsilon = state[0], state[1], state[2], state[3]
-    n, zero, lowest = len(up), np.float32(0), np.int32(-(2**31))
-    diagonal = np.empty(n, np.float32)
-    for k in range(n):
-        diagonal[k] = gram[k, k]
-    size = np.float32(max(np.abs(diagonal).max(), np.abs(gram[0]).max(), 1e-30))
-    flat, i = np.float32(1e-7) * size, np.argmax(up)
-    for count in range(most):
-        top, own, row = up[i], diagonal[i], gram[i]
-        best, worst = lowest, lowest
-        for k in range(n):
-            gain = max(top - down[k], zero)
-            curvature = max(own + diagonal[k] - (row[k] + row[k]), flat)
-            best = max(best, _key(gain * gain * (size / curvature), k))
-            worst = max(worst, np.float32(gain).view(np.int32))
-        if worst <= np.float32(aim).view(np.int32):
-            return count
-        j = best & INDEX
-        other = gram[j]
-        # A step ends at the box, or at the kink at 0.
-        ceiling = 0.0 if epsilon[i] > 0 and beta[i] < 0 else high[i]
-        floor = 0.0 if epsilon[j] > 0 and beta[j] > 0 else low[j]
-        curvature = max(own + diagonal[j] - 2 * row[j], flat)
-        step = min(unit * (top - down[j]) / curvature, ceiling - beta[i], beta[j] - floor)
-        # Keeping the scores centred on 0 keeps their digits for the comparisons.
-        scaled, centre = np.float32(step / unit), np.float32((top + down[j]) / 2)
-        for k, value, new, before in (
-            (np.int64(i), top, ceiling if step == ceiling - beta[i] else beta[i] + step, beta[i] >= 0),
-            (np.int64(j), down[j], floor if step == beta[j] - floor else beta[j] - step, beta[j] > 0),
-        ):
-            kink = epsilon[k] / unit
-            beta[k] = new
-            up[k], down[k] = _wish(value + (kink if before else -kink), new, low[k], high[k], kink, BLOCKED)
-        best = lowest
-        for k in range(n):
-            change = scaled * (row[k] - other[k]) + centre
-            up[k] -= change
-            down[k] -= change
-            best = max(best, _key(up[k], k))
-        i = best & INDEX
-    return most

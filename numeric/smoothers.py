@@ -1,20 +1,23 @@
 """The least-squares smoother as a function of lam: what the criteria for choosing lam are made of.
 
-In general each lam costs a factorisation. A dense matrix is instead reduced once, to tridiagonal form, after
-which a lam costs O(n); or, if leverages are needed, to diagonal form, after which it costs O(n^2).
+In general each lam costs a factorisation. A dense matrix is instead reduced once, to a band, after which
+a lam costs O(n); or, if leverages are needed, to diagonal form, after which it costs O(n^2).
 """
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh, eigvalsh_tridiagonal, lapack
+from scipy.linalg import eigh, lapack
 
 from .algebra import Algebra, Array
-from .dense import Dense, deflate, deflation
+from .deflation import deflate, deflation
+from .dense import Dense
 from .evaluation import require_memory
-from .panels import tridiagonalise
+from .panels import times, to_band
+from .scans import summing
 from .ties import Tied
 
 
@@ -84,55 +87,56 @@ def _reduced(dense: Dense, weights: Array, criterion: str) -> Callable[[Array], 
     Q, R = np.linalg.qr(root[:, None] * dense.Q)
     M = dense.A * root
     M *= root[:, None]
-    deflate(M, Q, deflation(M @ Q, Q, 0.0))
-    values, rotate, solve = (_diagonal if criterion == "loo" else _tridiagonal)(M)
-    values = np.maximum(values[p:], 0)
-    constant = 2 * np.log(np.abs(R.diagonal())).sum() - np.log(weights).sum()
-    nullity = np.sum(Q * Q, axis=1)
-
-    def path(y: Array) -> Path:
-        z = rotate(root * y - Q @ (Q.T @ (root * y)))
-
-        def smooth(lam: float) -> Smooth:
-            b, shifted = solve(z, lam), values + lam
-            fit = Smooth(
-                float((lam * b) @ (lam * b)),
-                float(z @ b),
-                p + np.sum(values / shifted),
-                np.log(shifted).sum() + constant,
-            )
-            if criterion != "loo":
-                return fit
-            vectors = M.T  # the eigenvectors have overwritten M
-            leverages = nullity + np.einsum("ij,ij,j->i", vectors[:, p:], vectors[:, p:], values / shifted)
-            return fit._replace(residuals=lam * (vectors @ b) / root, leverages=leverages)
-
-        return smooth
-
-    return path
+    deflate(M, Q, deflation(times(M, Q), Q, 0.0))
+    paths = _by_eigenvectors(M, Q, root) if criterion == "loo" else _by_band(M, p, R, weights)
+    return lambda y: paths(root * y - Q @ (Q.T @ (root * y)))
 
 
-Reduction = tuple[Array, Callable[[Array], Array], Callable[[Array, float], Array]]
-
-
-def _diagonal(M: Array) -> Reduction:
-    """M's eigenvalues, the change to a basis in which M + lam is easy to solve, and that solve."""
+def _by_eigenvectors(M: Array, Q: Array, root: Array) -> Callable[[Array], Path]:
     values, vectors = eigh(M.T, overwrite_a=True, check_finite=False, driver="evd")
-    M[:] = vectors.T
-    return values, lambda y: M @ y, lambda z, lam: z / (np.maximum(values, 0) + lam)
+    values, p, nullity = np.maximum(values, 0), Q.shape[1], np.sum(Q * Q, axis=1)
+
+    def smooth(z: Array, lam: float) -> Smooth:
+        b, shares = z / (values + lam), (values / (values + lam))[p:]
+        leverages = nullity + np.einsum("ij,ij,j->i", vectors[:, p:], vectors[:, p:], shares)
+        rss, residuals = float((lam * b) @ (lam * b)), lam * (vectors @ b) / root
+        return Smooth(rss, float(z @ b), p + shares.sum(), residuals=residuals, leverages=leverages)
+
+    return lambda y: partial(smooth, y @ vectors)
 
 
-def _tridiagonal(M: Array) -> Reduction:
-    packed, diagonal, off, tau = tridiagonalise(M)
+def _by_band(M: Array, p: int, R: Array, weights: Array) -> Callable[[Array], Path]:
+    n = len(M)
+    band, rotate = to_band(M, 16 if n < 1000 else 32 if n < 4000 else 64)
+    constant = 2 * np.log(np.abs(R.diagonal())).sum() - np.log(weights).sum()
 
-    def rotate(y: Array) -> Array:
-        z = y.copy()
-        for j in range(len(tau)):  # the Householder reflections, stored below the subdiagonal
-            tail = packed[j + 2 :, j]
-            size = tau[j] * (z[j + 1] + tail @ z[j + 2 :])
-            z[j + 1] -= size
-            z[j + 2 :] -= size * tail
-        return z
+    def smooth(z: Array, lam: float) -> Smooth:
+        shifted = band.copy()
+        shifted[:, 0] += lam
+        L, failed = lapack.dpbtrf(shifted.T, lower=True, overwrite_ab=True)
+        if failed:  # rounding in M outweighs lam
+            return Smooth(math.inf, math.inf, n)
+        b = lapack.dpbtrs(L, z, lower=True)[0]
+        determinant = 2 * np.log(L[0]).sum() - p * math.log(lam) + constant
+        return Smooth(float((lam * b) @ (lam * b)), float(z @ b), p + _trace(band, L.T), determinant)
 
-    values = eigvalsh_tridiagonal(diagonal, off, lapack_driver="sterf")
-    return values, rotate, lambda z, lam: lapack.dgtsv(off, diagonal + lam, off, z)[3]
+    return lambda y: partial(smooth, rotate(y))
+
+
+@summing
+def _trace(band: Array, L: Array) -> float:
+    """tr(M (L L')^-1) for band matrices, from the inverse's own band by Takahashi's recurrence."""
+    n, width = band.shape[0], band.shape[1] - 1
+    inverse, total = np.zeros((n + width, 2 * width + 1)), 0.0  # [j, width + k] is the entry (j, j + k)
+    for j in range(n - 1, -1, -1):
+        column, own = L[j, 1 : min(width + 1, n - j)], inverse[j, width:]
+        own[0] = 1 / L[j, 0] ** 2
+        for k in range(len(column)):
+            row, entry = inverse[j + 1 + k, width - k :], 0.0
+            for l in range(len(column)):
+                entry -= row[l] * column[l]
+            own[k + 1] = inverse[j + 1 + k, width - k - 1] = entry / L[j, 0]
+            own[0] -= own[k + 1] * column[k] / L[j, 0]
+            total += 2 * own[k + 1] * band[j, k + 1]
+        total += own[0] * band[j, 0]
+    return total

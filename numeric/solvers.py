@@ -5,12 +5,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from numba import njit
 
 from .algebra import Algebra, Array, spread_rows
 from .errors import ConvergenceError, FitError
+from .interior import interior_point
 from .losses import Logistic, Loss
 from .objective import Objective, Optimum
+from .scans import summing
 
 
 def minimise(algebra: Algebra, objective: Objective, start: Optimum | None = None) -> Optimum:
@@ -21,8 +22,6 @@ def minimise(algebra: Algebra, objective: Objective, start: Optimum | None = Non
         return _without_loss(algebra, objective)
     if isinstance(objective.loss, Logistic):
         return objective.accept(algebra, _newton(algebra, objective, objective.loss, start))
-    from .interior import interior_point
-
     return objective.accept(algebra, interior_point(algebra, objective, start))
 
 
@@ -34,15 +33,15 @@ def _least_squares(algebra: Algebra, objective: Objective) -> Optimum:
     return Optimum(beta, fitted, gap, violation, function())
 
 
-@njit(cache=True, error_model="numpy")
+@summing
 def _defects(y: Array, fitted: Array, beta: Array, weights: Array, lam: float) -> tuple[float, float]:
     """The weighted sum of squares of y - g - lam beta / w, which is the duality gap, and the largest."""
-    gap, largest = 0.0, 0.0
+    gap, bits = 0.0, np.int64(0)
     for i in range(len(y)):
         defect = y[i] - fitted[i] - lam / weights[i] * beta[i]
         gap += weights[i] * defect * defect
-        largest = max(largest, abs(defect))
-    return gap, largest
+        bits = max(bits, np.float64(abs(defect)).view(np.int64))
+    return gap, np.int64(bits).view(np.float64)
 
 
 def _without_loss(algebra: Algebra, objective: Objective) -> Optimum:

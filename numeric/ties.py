@@ -3,23 +3,19 @@
 import numpy as np
 
 from .algebra import Algebra, Array, Factor, Order, Solution
+from .scans import rises
 
 
 def distinct(X: Array) -> tuple[Array, Array] | None:
     """Each distinct point's first row, ascending, and each row's number among them; None if all differ."""
-    ordered = X.shape[1] == 1 and is_sorted(X[:, 0])
-    first = X[:, 0] if ordered else np.sort(X[:, 0])
-    new = first[1:] != first[:-1]
-    if new.all():
+    x = np.ascontiguousarray(X[:, 0])
+    if rises(x, True) or rises(np.sort(x), True):
         return None
-    if ordered:
+    if X.shape[1] == 1 and rises(x, False):
+        new = x[1:] != x[:-1]
         return np.flatnonzero(np.r_[True, new]), np.r_[0, np.cumsum(new)]
     _, rows, group = np.unique(X + 0.0, axis=0, return_index=True, return_inverse=True)
     return np.unique(rows[group], return_inverse=True) if len(rows) < len(X) else None
-
-
-def is_sorted(x: Array) -> bool:
-    return bool(np.all(x[1:] >= x[:-1]))
 
 
 class Tied(Algebra):

@@ -110,11 +110,11 @@ class Evaluator(ABC):
         n, m = len(X), len(Z)
         require_memory(n * m * np.dtype(dtype).itemsize, f"a {n:,} by {m:,} kernel matrix")
         out = (np.zeros if lower else np.empty)((n, m), dtype)
-        symmetric = Z is X and left == right
+        mirrors = Z is X and left == right and (any(left) or self._mirrors(X.shape[1]))
         if out.size:
-            self._fill(out, X, Z, left, right, lower or symmetric)
-            if symmetric and not lower:
-                list(over_strips(lambda start, stop: mirror(out, start, stop), n, n // 4, 32))
+            self._fill(out, X, Z, left, right, lower or mirrors)
+            if mirrors and not lower:
+                list(over_strips(lambda rows: mirror(out, rows.start, rows.stop), n, n // 4, 32))
         return out
 
     def product(
@@ -179,6 +179,10 @@ class Evaluator(ABC):
     @abstractmethod
     def _block(self, X: Array, Z: Array, left: Order, right: Order) -> Array:
         """The matrix on valid points, of a size at which temporaries do no harm."""
+
+    def _mirrors(self, dimension: int) -> bool:
+        """Whether copying an entry of a symmetric matrix costs less than computing it."""
+        return True
 
     def _fill(self, out: Array, X: Array, Z: Array, left: Order, right: Order, lower: bool) -> None:
         for rows, columns in _tiles(len(X), len(Z), lower):

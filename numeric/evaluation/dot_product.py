@@ -8,7 +8,7 @@ from math import comb, factorial, perm, prod
 import numpy as np
 
 from .fused import Fused
-from .loops import DOT, POWER, Recipe
+from .loops import DOT, NO_AXIS, POWER, Recipe
 from .region import Array, Order, Region
 
 
@@ -19,9 +19,8 @@ class Polynomial(Fused):
     degree: int
     region: Region = Region()
 
-    @property
-    def recipe(self) -> Recipe:
-        return Recipe(DOT, POWER, self.gamma, self.coef0, float(self.degree))
+    def recipe(self, axis: int = NO_AXIS) -> Recipe:
+        return Recipe(DOT, POWER, self.gamma, self.coef0, self.degree)
 
     def feature_count(self, dimension: int) -> float:
         return comb(dimension + bool(self.coef0) + self.degree - 1, self.degree)
@@ -41,7 +40,7 @@ class Polynomial(Fused):
         return np.column_stack(columns)
 
     def _derivative(self, X: Array, Z: Array, left: Order, right: Order) -> Array:
-        return self._leibniz(self._metric(X, Z), X[:, None], Z[None], left, right)
+        return self._leibniz(self._metric(X, Z, DOT), X[:, None], Z[None], left, right)
 
     def _diagonal(self, X: Array, left: Order, right: Order) -> Array:
         return self._leibniz(np.einsum("ij,ij->i", X, X), X, X, left, right)

@@ -14,7 +14,7 @@ from ...symbolic.balls import to_accuracy
 from ...symbolic.formulas import forms
 from ...symbolic.kernel import Kernel
 from ...symbolic.symbols import r as radius
-from .loops import ARC, DISTANCE, TABLE, Recipe
+from .loops import ARC, DIFFERENCE, NO_AXIS, SQUARED_DISTANCE, TABLE, Recipe
 from .radial import Radial, pairings
 from .reference import Reference
 from .region import Array
@@ -25,13 +25,13 @@ from .table import Table
 class Tabulated(Radial, Reference):
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(kernel)
-        self._tables: dict[tuple[int, int | None], Table] = {}
+        self._tables: dict[tuple[int, int | None, bool], Table] = {}
 
-    @property
-    def recipe(self) -> Recipe:
-        unit, top, octaves, rows = self._table(0).arguments
+    def recipe(self, axis: int = NO_AXIS) -> Recipe:
+        unit, top, octaves, rows = self._shape(axis).arguments
         period = self.region.period
-        return Recipe(ARC if period else DISTANCE, TABLE, unit, top, 0.0, period or (0.0, 0.0), octaves, rows)
+        metric = ARC if period else DIFFERENCE if self.region.dimension == 1 else SQUARED_DISTANCE
+        return Recipe(metric, TABLE, unit, top, 0, period or (0.0, 0.0), octaves, rows, axis)
 
     @cached_property
     def continuity(self) -> float:  # pyright: ignore
@@ -44,8 +44,12 @@ class Tabulated(Radial, Reference):
         )
         return n if nearer <= near / 2 else n - 1
 
-    def _shape(self, u: Array) -> Array:
-        return self._table(0)(u)
+    def _shape(self, axis: int) -> Table:
+        """In several dimensions it is a table in r^2, which spares a root for every entry."""
+        return self._table(*((0, None) if axis == NO_AXIS else (2, 1)), squared=self.region.dimension != 1)
+
+    def _tabulate(self, u: Array, axis: int) -> Array:
+        return self._shape(axis)(np.abs(u))
 
     def _along(self, n: int, r: Array) -> Array:
         return self._table(n)(r)
@@ -53,12 +57,13 @@ class Tabulated(Radial, Reference):
     def _term(self, n: int, j: int, r: Array) -> Array:
         return self._table(n, j)(r)
 
-    def _table(self, n: int, j: int | None = None) -> Table:
+    def _table(self, n: int, j: int | None = None, squared: bool = False) -> Table:
         """Of the profile's n-th derivative, or of T(n, j)."""
         profile = self.form.profile
 
         def function(r: arb) -> arb:
-            if r.is_zero() and (n % 2 or j not in (None, n // 2)):
+            # A gradient multiplies T(2, 1) by h, so at 0 any finite value serves if there is no limit.
+            if r.is_zero() and (n % 2 or j not in (None, n // 2) or (j and n > self.continuity)):
                 return arb(0)
             if j is None:
                 return profile(r, n)
@@ -68,9 +73,15 @@ class Tabulated(Radial, Reference):
             terms = (pairings(2 * j - i - 1, j - i) * (-r) ** i * profile(r, i) for i in range(1, j + 1))
             return (-1) ** j * sum(terms, arb(0)) / r**n
 
-        if (n, j) not in self._tables:
-            self._tables[n, j] = Table(function, self.region.diameter, self._landmarks)
-        return self._tables[n, j]
+        def landmarks(start: float, stop: float) -> list[float]:
+            return [mark**2 for mark in self._landmarks(start**0.5, stop**0.5)]
+
+        key, limit = (n, j, squared), self.region.diameter
+        if key not in self._tables and squared:
+            self._tables[key] = Table(lambda u: function(u.sqrt().mid()), limit**2, landmarks)
+        elif key not in self._tables:
+            self._tables[key] = Table(function, limit, self._landmarks)
+        return self._tables[key]
 
     @cached_property
     def _landmarks(self) -> "Landmarks":

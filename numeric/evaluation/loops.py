@@ -1,348 +1,207 @@
 """The compiled loops, shared by all kernels: nothing is compiled for a particular one.
 
-A sweep walks the matrix in tiles that stay in the cache. For each it computes one number a pair of
-points (a metric), maps it through a function of one variable (a shape), and stores the tile or
-multiplies it into a vector. Jitted functions that call each other live in this one file, because
-numba's cache does not notice a change in another.
+A sweep walks the matrix in panels, each a row of tiles that stays in the cache. For each it computes one
+number a pair of points (a metric), maps it through a function of one variable (a shape), and stores the
+panel or multiplies it into vectors.
 """
 
 import math
-from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import extending, njit, types
-from numpy.typing import NDArray
 
-Array = NDArray[np.floating]
-
-SQUARED_DISTANCE, DOT, DISTANCE, ARC = range(4)  # metrics
-EXPONENTIAL, POWER, TABLE = range(3)  # shapes: b exp(a u), (a u + b)^c, table(min(a u, b))
-
-HEIGHT, WIDTH = 16, 256  # of a tile
-SPLIT_BITS = 5
-SPLIT = 1 << SPLIT_BITS  # rows of a table for each octave
-TERMS = LANES = 8  # coefficients in a row, and rows evaluated at once
-
-# Without numba's runtime, views count no references, on whose counters threads would queue.
-_jit = partial(
-    cast(Any, njit), cache=True, nogil=True, error_model="numpy", fastmath={"contract"}, _nrt=False
+from .compiling import allocating, compiled, inlined
+from .look_up import TERMS, Array, look_up
+from .tiles import (
+    HEIGHT,
+    ROW_BYTES,
+    across,
+    add_column_sums,
+    add_row_sums,
+    at_least,
+    down,
+    fma,
+    get,
+    horner,
+    power_of_two,
+    put,
+    rint,
+    sqrt,
+    width_of,
+    zeros,
 )
-compiled = _jit()
-allocating = _jit(_nrt=True)
-summing = _jit(fastmath={"contract", "reassoc"})
-exact = _jit(fastmath=False)
-intrinsic: Any = extending.intrinsic
+
+SQUARED_DISTANCE, DOT, DISTANCE, DIFFERENCE, ARC = range(5)  # metrics; the last two have a sign
+EXPONENTIAL, POWER, TABLE = range(3)  # shapes: b exp(a u), (a u + b)^c, table(min(a |u|, b))
+NO_AXIS = -1
+LINE = 64  # bytes of a cache line
+
+_LOG2, _LOG2_REST = math.log(2), 2.3190468138462996e-17
+_TAYLOR = tuple(1 / math.factorial(n) for n in range(13))
 
 
 class Recipe(NamedTuple):
-    """A kernel as data: a metric, a shape, and their constants."""
+    """A kernel as data: a metric, a shape, and their constants. By default the shape changes nothing.
+
+    With an `axis`, the values are multiplied by x - z along it, as for a gradient.
+    """
 
     metric: int
-    shape: int
-    a: float
-    b: float
-    c: float = 0.0
+    shape: int = POWER
+    a: float = 1.0
+    b: float = 0.0
+    c: int = 1
     period: tuple[float, float] = (0.0, 0.0)
     octaves: Any = np.zeros(0, np.int64)
     rows: Array = np.zeros((0, TERMS))
+    axis: int = NO_AXIS
 
 
-@intrinsic
-def _bits(_: Any, value: Any) -> Any:
-    return types.int64(types.float64), lambda _, builder, __, args: builder.bitcast(args[0], ir.IntType(64))
-
-
-@intrinsic
-def _float(_: Any, bits: Any) -> Any:
-    return types.float64(types.int64), lambda _, builder, __, args: builder.bitcast(args[0], ir.DoubleType())
-
-
-@intrinsic
-def _fma(_: Any, a: Any, b: Any, c: Any) -> Any:
-    return types.float64(*[types.float64] * 3), lambda _, builder, __, args: builder.fma(*args)
-
-
-# Metrics
-
-
-@exact
-def arcs(x: float, z: Array, period: tuple[float, float], out: Array) -> None:
+@inlined
+def _arc(x: Any, z: Any, period: tuple[float, float]) -> Any:
     """x - z reduced to [-period/2, period/2], with no digit lost to whole turns."""
-    for j in range(len(z)):
-        difference = x - z[j]
-        part = difference - x
-        lost = (x - (difference - part)) - (z[j] + part)
-        turns = np.rint(difference / period[0])
-        out[j] = _fma(-turns, period[0], difference) + (lost - turns * period[1])
-
-
-@compiled
-def _squared_distances(x: Array, Zt: Array, start: int, out: Array) -> None:
-    d, stop = len(x), start + len(out)
-    out[:] = 0.0
-    for k in range(0, d - 3, 4):  # four coordinates a pass, to spare loads and stores
-        p, q, r, s = x[k], x[k + 1], x[k + 2], x[k + 3]
-        P, Q, R, S = Zt[k, start:stop], Zt[k + 1, start:stop], Zt[k + 2, start:stop], Zt[k + 3, start:stop]
-        for j in range(len(out)):
-            out[j] = out[j] + (p - P[j]) ** 2 + (q - Q[j]) ** 2 + (r - R[j]) ** 2 + (s - S[j]) ** 2
-    for k in range(d - d % 4, d):
-        p, P = x[k], Zt[k, start:stop]
-        for j in range(len(out)):
-            out[j] += (p - P[j]) ** 2
-
-
-@compiled
-def measure(metric: int, period: tuple[float, float], X: Array, Zt: Array, start: int, tile: Array) -> None:
-    """tile[i, j] = the metric of X[i] and Zt[:, start + j]."""
-    stop = start + tile.shape[1]
-    for i in range(len(X)):
-        out, z, x = tile[i], Zt[0, start:stop], X[i, 0]
-        if metric == DOT:
-            out[:] = 0.0
-            for k in range(X.shape[1]):
-                x, z = X[i, k], Zt[k, start:stop]
-                for j in range(len(out)):
-                    out[j] += x * z[j]
-        elif metric == ARC:
-            arcs(x, z, period, out)
-            for j in range(len(out)):
-                out[j] = abs(out[j])
-        elif metric == DISTANCE and X.shape[1] == 1:
-            for j in range(len(out)):
-                out[j] = abs(x - z[j])
-        else:
-            _squared_distances(X[i], Zt, start, out)
-            if metric == DISTANCE:
-                for j in range(len(out)):
-                    out[j] = math.sqrt(out[j])
-
-
-@summing
-def distances_from_dots(tile: Array, xx: Array, zz: Array, X: Array, Z: Array) -> None:
-    """Turn dot products into squared distances, xx + zz - 2 xz; from X and Z wherever that cancels."""
-    for i in range(len(X)):
-        out, own, doubtful = tile[i], xx[i], 0
-        for j in range(len(out)):
-            out[j] = own + zz[j] - 2.0 * out[j]
-            doubtful += not 16.0 * out[j] > own + zz[j]
-        if doubtful:
-            for j in range(len(out)):
-                if not 16.0 * out[j] > own + zz[j]:
-                    total = 0.0
-                    for k in range(X.shape[1]):
-                        total += (X[i, k] - Z[j, k]) ** 2
-                    out[j] = total
-
-
-# Shapes
-
-_ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
-_LOG2_HIGH, _LOG2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # the first ends in 21 zero bits
-_TAYLOR = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
-_ONE = 1023 << 52
-
-
-@compiled
-def _exponential(u: Array, a: float, b: float) -> None:
-    """b exp(a u) for a u <= 0, as 2^k times a polynomial: unlike a call to exp, this vectorises."""
-    for j in range(len(u)):
-        z = a * u[j]
-        shifted = z * (1 / math.log(2.0)) + _ROUNDER
-        k = shifted - _ROUNDER
-        t = z - k * _LOG2_HIGH - k * _LOG2_LOW
-        value = _TAYLOR[0]
-        for n in range(1, len(_TAYLOR)):
-            value = value * t + _TAYLOR[n]
-        u[j] = b * value * _float((_bits(shifted) << 52) + _ONE) if z > -700.0 else 0.0
-
-
-_TAYLOR_SINGLE = tuple(map(np.float32, _TAYLOR[-7:]))
-
-
-@compiled
-def _exponential_single(u: Array, a: float, b: float) -> None:
-    """The same in float32, as 2^(a u / log 2): twice the lanes and half the terms."""
-    rate, height, log2 = np.float32(a / math.log(2.0)), np.float32(b), np.float32(math.log(2.0))
-    for j in range(len(u)):
-        z = max(rate * np.float32(u[j]), np.float32(-100))
-        k = np.rint(z)
-        value, t = _TAYLOR_SINGLE[0], (z - k) * log2
-        for n in range(1, len(_TAYLOR_SINGLE)):
-            value = value * t + _TAYLOR_SINGLE[n]
-        u[j] = height * value * np.int32((np.int32(k) + 127) << 23).view(np.float32)
+    difference = x - z
+    part = difference - x
+    lost = (x - (difference - part)) - (z + part)
+    turns = rint(difference * (1 / period[0]))
+    return fma(turns, -period[0], difference) + (lost - turns * period[1])
 
 
 @allocating
-def _power(u: Array, a: float, b: float, c: float) -> None:
-    for j in range(len(u)):
-        u[j] = a * u[j] + b
-    if c != 1.0:
-        base = u.copy()
-        u[:] = 1.0
-        n = int(c)
-        while n:
-            if n & 1:
-                for j in range(len(u)):
-                    u[j] *= base[j]
-            n >>= 1
-            for j in range(len(u)):
-                base[j] *= base[j]
+def arcs(x: Array, period: tuple[float, float]) -> Array:
+    """Each x reduced to [-period/2, period/2]."""
+    return np.array([_arc(point, 0.0, period) for point in x])
 
 
-@intrinsic
-def _polynomials(_: Any, rows: Any, picked: Any, t: Any, start: Any) -> Any:
-    """For LANES values of j from `start`: t[j] = the polynomial rows[picked[j]] at t[j].
-
-    Compilers would gather the coefficients one by one. Here each row is one load, and Estrin's scheme,
-    c[0::2] + t c[1::2] and so on with t^2, folds them all at once.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        def load(argument: int, offset: Any, kind: Any) -> tuple[Any, Any]:
-            data = context.make_array(signature.args[argument])(context, builder, args[argument]).data
-            pointer = builder.bitcast(builder.gep(data, [offset]), kind.as_pointer())
-            return builder.load(pointer, align=8), pointer
-
-        def pick(first: Any, second: Any, places: Any) -> Any:
-            mask = ir.Constant(ir.VectorType(ir.IntType(32), len(places)), list(places))
-            return builder.shuffle_vector(first, second, mask)
-
-        integer, vector = ir.IntType(64), ir.VectorType(ir.DoubleType(), LANES)
-        picked = [load(1, builder.add(args[3], integer(j)), integer)[0] for j in range(LANES)]
-        parts = [load(0, builder.mul(row, integer(TERMS)), vector)[0] for row in picked]
-        power, target = load(2, args[3], vector)
-        while len(parts) > 1:
-            folded = []
-            for k in range(len(parts) // 2):
-                even, odd = (pick(parts[2 * k], parts[2 * k + 1], range(i, 2 * LANES, 2)) for i in (0, 1))
-                own = pick(power, power, [(k * LANES + j) * 2 // len(parts) for j in range(LANES)])
-                folded.append(
-                    builder.fadd(even, builder.fmul(own, odd, flags=["contract"]), flags=["contract"])
-                )
-            parts, power = folded, builder.fmul(power, power)
-        builder.store(parts[0], target, align=8)
-
-    return types.void(rows, picked, t, types.int64), generate
+@inlined
+def _metric(recipe: Recipe, X: Array, i: int, Z: Array) -> Any:
+    """The tile for the points X[i : i + HEIGHT] and the columns of Z."""
+    if recipe.metric == DIFFERENCE:
+        return down(X, i, 0) - across(Z, 0, 0)
+    if recipe.metric == ARC:
+        return _arc(down(X, i, 0), across(Z, 0, 0), recipe.period)
+    u = zeros(X)
+    if recipe.metric == DOT:
+        for k in range(len(Z)):
+            u = u + down(X, i, k) * across(Z, k, 0)
+        return u
+    for k in range(len(Z)):
+        h = down(X, i, k) - across(Z, k, 0)
+        u = u + h * h
+    return sqrt(u) if recipe.metric == DISTANCE else u
 
 
-@compiled
-def _descend(rows: Array, row: int, t: float) -> float:
-    while math.isnan(rows[row, 0]) and rows[row, 1]:
-        part = math.floor((t + 0.5) * SPLIT)
-        row, t = int(rows[row, 1]) + part, (t + 0.5) * SPLIT - part - 0.5
-    value = 0.0
-    for n in range(TERMS - 1, -1, -1):
-        value = value * t + rows[row, n]
+@inlined
+def _exponential(u: Any, a: float, b: float, single: bool) -> Any:
+    """b exp(a u) for a u <= 0, as 2^k times a Taylor polynomial."""
+    # In float32, underflow would be common, and subnormal numbers are slow.
+    z = at_least(u * a, -70.0 if single else -1023 * _LOG2)
+    k = rint(z * (1 / _LOG2))
+    t = fma(k, -_LOG2, z)
+    value = horner(t, _TAYLOR[:7]) if single else horner(t - k * _LOG2_REST, _TAYLOR)
+    return value * b * power_of_two(k)
+
+
+@inlined
+def _power(base: Any, one: Any, n: int) -> Any:
+    value = one
+    while n:
+        if n & 1:
+            value = value * base
+        base, n = base * base, n >> 1
     return value
 
 
-@allocating
-def look_up(u: Array, a: float, b: float, octaves: Any, rows: Array) -> bool:
-    """Replace u >= 0 by table(min(a u, b)), or by NaN where the table has a gap; False if it had one.
+@compiled
+def _fill(recipe: Recipe, X: Array, i: int, Z: Array, panel: Array) -> None:
+    """The panel for the points X[i : i + HEIGHT] and the packed Z; for a table, only its arguments."""
+    for block in range(len(Z)):
+        u = _metric(recipe, X, i, Z[block])
+        if recipe.shape == EXPONENTIAL:
+            u = _exponential(u, recipe.a, recipe.b, width_of(X) == ROW_BYTES // 4)
+        elif recipe.shape == POWER:
+            u = _power(u * recipe.a + recipe.b, zeros(X) + 1.0, recipe.c)
+        put(panel, block * width_of(Z), u)
 
-    The exponent and leading bits of the argument pick a row, a polynomial in the remaining bits.
-    A row that starts with NaN is split further: its next entry is the first of its SPLIT parts.
+
+@compiled
+def slope(axis: int, X: Array, i: int, Z: Array, panel: Array) -> None:
+    for block in range(len(Z) if axis != NO_AXIS else 0):
+        j = block * width_of(Z)
+        put(panel, j, get(panel, j) * (down(X, i, axis) - across(Z[block], axis, 0)))
+
+
+@compiled
+def deliver(panel: Array, i: int, j: int, vt: Array | None, out: Array, lower: bool) -> None:
+    """Store the panel at (i, j) in `out`; or with a padded `vt`, add the panel's part of (G v)' to it.
+
+    If `lower`, the tiles left of the square blocks on the diagonal stand for their mirror images too.
     """
-    complete, picked, t, values = True, np.zeros(WIDTH, np.int64), np.zeros(WIDTH), np.zeros(WIDTH)
-    for start in range(0, len(u), WIDTH):
-        part = u[start : start + WIDTH]
-        for j in range(len(part)):
-            bits = _bits(min(a * part[j], b))
-            picked[j] = bits >> (52 - SPLIT_BITS)
-            values[j] = t[j] = _float(((bits << SPLIT_BITS) & ((1 << 52) - 1)) | _ONE) - 1.5
-        for j in range(len(part)):
-            picked[j] = octaves[(picked[j] >> SPLIT_BITS) & 2047] + (picked[j] & (SPLIT - 1))
-        for j in range(0, len(part), LANES):
-            _polynomials(rows, picked, values, j)
-        split = 0
-        for j in range(len(part)):
-            part[j] = values[j]
-            split += math.isnan(values[j])
-        for j in range(len(part) if split else 0):
-            if math.isnan(part[j]):
-                part[j] = _descend(rows, picked[j], t[j])
-                complete &= not math.isnan(part[j])
-    return complete
-
-
-@compiled
-def shape(recipe: Recipe, u: Array) -> bool:
-    """Map the flat array u through the recipe's shape, in place; False if a table had a gap."""
-    if recipe.shape == EXPONENTIAL and u.itemsize == 4:
-        _exponential_single(u, recipe.a, recipe.b)
-    elif recipe.shape == EXPONENTIAL:
-        _exponential(u, recipe.a, recipe.b)
-    elif recipe.shape == POWER:
-        _power(u, recipe.a, recipe.b, recipe.c)
+    if vt is None:
+        for row in range(min(HEIGHT, len(out) - i)):
+            source, target = panel[row], out[i + row, j : j + panel.shape[1]]
+            for column in range(len(target)):
+                target[column] = source[column]
     else:
-        return look_up(u, recipe.a, recipe.b, recipe.octaves, recipe.rows)
-    return True
-
-
-# Sweeps
-
-
-@compiled
-def store(tile: Array, i: int, j: int, out: Array) -> None:
-    for row in range(len(tile)):
-        source, target = tile[row], out[i + row, j : j + tile.shape[1]]
-        for column in range(len(source)):
-            target[column] = source[column]
-
-
-@summing
-def multiply(tile: Array, i: int, j: int, vt: Array, out: Array, lower: bool) -> None:
-    """Add the part of (G v)' that the tile at (i, j) gives; if `lower`, that of its mirror image too."""
-    for k in range(len(vt)):
-        v, mirrored = vt[k, j:], out[k, j:]
-        for row in range(len(tile)):
-            values, total = tile[row], tile.dtype.type(0)
-            diagonal = i + row - j
-            for column in range(min(len(values), diagonal + 1) if lower else len(values)):
-                total += values[column] * v[column]
-            out[k, i + row] += total
-            if lower:
-                weight = vt[k, i + row]
-                for column in range(min(len(values), diagonal)):
-                    mirrored[column] += weight * values[column]
+        width, v = width_of(panel), vt.T
+        for k in range(len(vt)):
+            total, own = zeros(panel), down(v, i if lower else 0, k)
+            for column in range(0, panel.shape[1], width):
+                tile = get(panel, column)
+                total = total + tile * across(vt, k, j + column)
+                if lower and j + column + width <= i:
+                    add_column_sums(out, k, j + column, tile * own)
+            add_row_sums(out, k, i, total)
 
 
 @compiled
 def sweep(
-    recipe: Recipe,
-    X: Array,
-    Zt: Array,
-    buffer: Array,
-    i: int,
-    j: int,
-    stop: int,
-    lower: bool,
-    vt: Array | None,
-    out: Array,
-) -> tuple[int, int]:
-    """Go through the tiles from (i, j) to row `stop`: store them in `out` if vt is None, else multiply.
+    recipe: Recipe, X: Array, Z: Array, buffer: Array, strip: tuple[int, int], at: tuple[int, int],
+    lower: bool, vt: Array | None, out: Array,
+) -> tuple[int, int, int]:  # fmt: skip
+    """Deliver the panels of a strip of rows, column by column from the corner `at`. X is padded, Z packed.
 
-    Returns the corner of the first tile that a table cannot give yet, or a row past the end.
+    Returns the corner and the width of the first panel that a table cannot give yet, or the width 0.
     """
-    while i < stop:
-        height = min(HEIGHT, stop - i)
-        end = min(i + height, Zt.shape[1]) if lower else Zt.shape[1]
-        while j < end:
-            width = min(WIDTH, end - j)
-            flat = buffer[: height * width]
-            tile = flat.reshape(height, width)
-            measure(recipe.metric, recipe.period, X[i : i + height], Zt, j, tile)
-            if not shape(recipe, flat):
-                return i, j
-            if vt is None:
-                store(tile, i, j, out)
-            else:
-                multiply(tile, i, j, vt, out, lower)
-            j += WIDTH
-        i, j = i + HEIGHT, 0
-    return i, j
+    (start, stop), (i, j), width, most = strip, at, width_of(Z), len(buffer) // HEIGHT
+    while j < len(Z) * width:
+        while i < stop:
+            blocks = min(i // width + 1, len(Z)) if lower else len(Z)
+            count = min(most, blocks * width - j)
+            if count > 0:
+                flat, along = buffer[: HEIGHT * count], Z[j // width : (j + count) // width]
+                panel = flat.reshape(HEIGHT, count)
+                _fill(recipe, X, i, along, panel)
+                if recipe.shape == TABLE:  # never in float32; the view is for the compiler
+                    arguments = flat.view(np.float64)
+                    if not look_up(arguments, recipe.a, recipe.b, recipe.octaves, recipe.rows):
+                        return i, j, count
+                slope(recipe.axis, X, i, along, panel)
+                deliver(panel, i, j, vt, out, lower)
+            i += HEIGHT
+        i, j = start, j + most
+    return i, j, 0
+
+
+@allocating
+def aligned(count: int, like: Array) -> Array:
+    """An empty array that starts a cache line, so that no row of a tile straddles two."""
+    room = np.empty(count + LINE // like.itemsize, like.dtype)
+    skip = -np.intp(room.ctypes.data) % LINE // like.itemsize
+    return room[skip : skip + count]
+
+
+@allocating
+def packed(Z: Array) -> Array:
+    """The points as (block, coordinate, point), in blocks of a tile's width. The last one fills them up."""
+    (m, d), width = Z.shape, width_of(Z)
+    blocks = -(-m // width)
+    out = aligned(blocks * d * width, Z).reshape(blocks, d, width)
+    for j in range(blocks * width):
+        point, block, place = Z[min(j, m - 1)], j // width, j % width
+        for k in range(d):
+            out[block, k, place] = point[k]
+    return out
 
 
 @compiled

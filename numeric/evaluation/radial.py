@@ -14,9 +14,8 @@ from math import comb, prod
 
 import numpy as np
 
-from . import loops
 from .fused import Fused
-from .loops import EXPONENTIAL, SQUARED_DISTANCE, Recipe
+from .loops import ARC, DIFFERENCE, DISTANCE, EXPONENTIAL, NO_AXIS, SQUARED_DISTANCE, Recipe
 from .region import Array, Order, Region
 
 
@@ -26,6 +25,11 @@ def pairings(n: int, k: int) -> int:
 
 
 class Radial(Fused):
+    @property
+    def has_gradient(self) -> bool:  # pyright: ignore[reportIncompatibleVariableOverride]
+        """It is h g_1(r), where h is a plain difference."""
+        return self.region.period is None
+
     @abstractmethod
     def _term(self, n: int, j: int, r: Array) -> Array:
         """T(n, j) at the distances r."""
@@ -38,10 +42,9 @@ class Radial(Fused):
         alpha = {axis: p + q for axis, (p, q) in enumerate(zip(left, right, strict=True)) if p + q}
         n, sign = sum(alpha.values()), (-1) ** sum(right)
         if X.shape[1] == 1:
-            h = self._differences(X[:, 0], Z[:, 0])
+            h = self._metric(X, Z, ARC if self.region.period else DIFFERENCE)
             return sign * (np.sign(h) if n % 2 else 1) * self._along(n, np.abs(h))
-        r = np.empty((len(X), len(Z)))
-        loops.measure(loops.DISTANCE, (0.0, 0.0), np.ascontiguousarray(X), Z.T.copy(), 0, r)
+        r = self._metric(X, Z, DISTANCE)
         apart = np.where(r > 0, r, 1.0)
         direction = {axis: np.subtract.outer(X[:, axis], Z[:, axis]) / apart for axis in alpha}
         factors: dict[int, Array | int] = {}
@@ -51,14 +54,6 @@ class Radial(Fused):
                 for (axis, count), pairs in zip(alpha.items(), k, strict=True)
             )
         return sign * np.sum([factor * self._term(n, j, r) for j, factor in factors.items()], axis=0)
-
-    def _differences(self, x: Array, z: Array) -> Array:
-        if self.region.period is None:
-            return np.subtract.outer(x, z)
-        h, z = np.empty((len(x), len(z))), z.copy()
-        for row, point in zip(h, x, strict=True):
-            loops.arcs(point, z, self.region.period, row)
-        return h
 
     def _diagonal(self, X: Array, left: Order, right: Order) -> Array:
         return np.full(len(X), self._block(X[:1], X[:1], left, right)[0, 0])
@@ -72,15 +67,18 @@ class Gaussian(Radial):
     height: float = 1.0
     region: Region = Region()
 
-    @property
-    def recipe(self) -> Recipe:
-        return Recipe(SQUARED_DISTANCE, EXPONENTIAL, -self.gamma, self.height)
+    def recipe(self, axis: int = NO_AXIS) -> Recipe:
+        height = self.height if axis == NO_AXIS else -2 * self.gamma * self.height
+        return Recipe(SQUARED_DISTANCE, EXPONENTIAL, -self.gamma, height, axis=axis)
+
+    def _profile(self, r: Array) -> Array:
+        return self.height * np.exp(-self.gamma * r * r)
 
     def _term(self, n: int, j: int, r: Array) -> Array:
         rate = np.sqrt(2 * self.gamma)
-        return (-1) ** j * rate**n * np.minimum(rate * r, 40) ** (2 * j - n) * self._shape(r * r)
+        return (-1) ** j * rate**n * np.minimum(rate * r, 40) ** (2 * j - n) * self._profile(r)
 
     def _along(self, n: int, r: Array) -> Array:
         rate = np.sqrt(2 * self.gamma)
         hermite = np.polynomial.HermiteE.basis(n)(np.minimum(rate * r, 40))  # beyond 40, f underflows
-        return (-rate) ** n * hermite * self._shape(r * r)
+        return (-rate) ** n * hermite * self._profile(r)

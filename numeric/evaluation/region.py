@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .loops import Array, arcs
+from ..scans import largest
+from .look_up import Array
+from .loops import arcs
 
 Order = tuple[int, ...]
 
@@ -35,7 +37,7 @@ class Region:
 
     def points(self, X: ArrayLike) -> Array:
         points = self._shaped(_real(X))
-        if not -LARGEST <= points.min(initial=0) <= points.max(initial=0) <= LARGEST:
+        if not largest(points.ravel()) <= LARGEST:
             row = np.flatnonzero(~(np.abs(points) <= LARGEST).all(axis=1))[0]
             size = np.abs(points[row]).max()
             cause = "NaN" if np.isnan(size) else "infinity" if np.isinf(size) else f"a value beyond {LARGEST}"
@@ -46,8 +48,7 @@ class Region:
         """The coordinates x, on a circle brought to [0, period)."""
         if self.period is None:
             return x
-        near, (period, rest) = np.empty(len(x)), self.period
-        arcs(0.0, -x, self.period, near)
+        near, (period, rest) = arcs(np.ascontiguousarray(x), self.period), self.period
         return np.where((x >= 0) & (x < period), x, np.where(near < 0, near + rest + period, near))
 
     def _shaped(self, points: Array) -> Array:

@@ -1,16 +1,21 @@
 """Memory and threads: refuse what cannot fit, and spread large sweeps over the cores."""
 
+import math
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
-from functools import cache
+from contextlib import ContextDecorator
+from functools import cache, cached_property
+from threading import Lock
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 T = TypeVar("T")
 
+HUGE_PAGE = 2**21  # bytes
 SMALL_BYTES = 2**26  # not worth a system call
 SMALL_WORK = 2**19  # entries; not worth starting threads
 STRIP_WORK = 2**24  # entries between two chances to notice Ctrl-C
@@ -32,19 +37,39 @@ def require_memory(size: float, what: str) -> None:
             )
 
 
-def over_strips(task: Callable[[int, int], T], n: int, m: int, multiple: int) -> Iterator[T]:
-    """`task(start, stop)` on strips of the rows of an n by m sweep, in order; threaded if it is large.
+def room(*shape: int) -> NDArray[np.float64]:
+    """An empty array. A large one lies on whole huge pages, whose first touch costs a third as much."""
+    count, page = math.prod(shape), HUGE_PAGE // 8
+    if count < page:
+        return np.empty(shape)
+    whole = np.empty(count + 2 * page)
+    skip = -whole.ctypes.data % HUGE_PAGE // 8
+    return whole[skip : skip + count].reshape(shape)
+
+
+def copied(values: ArrayLike, *shape: int) -> NDArray[np.float64]:
+    """The values, broadcast to the shape, in fresh `room`."""
+    out = room(*shape)
+    out[...] = values
+    return out
+
+
+def over_strips(task: Callable[[slice], T], n: int, m: int, multiple: int) -> Iterator[T]:
+    """`task` on strips of the rows of an n by m sweep, in order; threaded if it is large.
 
     The strips depend on the shape alone, so sums do not change with the number of threads.
     """
     if n * m <= SMALL_WORK:
-        yield task(0, n)
+        yield task(slice(0, n))
         return
-    count = min(
-        16, 2 * (n * m // (4 * SMALL_WORK)) + 2
-    )  # handing a strip over costs as much as 50,000 entries
+    # Handing a strip over costs as much as 50,000 entries.
+    count = min(16, 2 * (n * m // (4 * SMALL_WORK)) + 2)
     height = multiple * -(-min(STRIP_WORK // m + 1, -(-n // count)) // multiple)
-    yield from _pool(os.getpid()).map(lambda start: task(start, min(start + height, n)), range(0, n, height))
+    yield from pool().map(task, [slice(i, min(i + height, n)) for i in range(0, n, height)])
+
+
+def pool() -> ThreadPoolExecutor:
+    return _pool(os.getpid())
 
 
 @cache
@@ -53,13 +78,31 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)  # pyright: ignore
 
 
-def serial_blas() -> AbstractContextManager[Any]:
-    """Keep BLAS on the calling thread, for products made inside our own threads."""
-    return _controller().limit(limits=1, user_api="blas")
+class _SerialBlas(ContextDecorator):
+    """Keep BLAS on the calling thread. Its own threads spin long after a call, and take the cores from ours.
+
+    The setting is one for the process, so the last thread to leave restores it.
+    """
+
+    lock, inside = Lock(), 0
+
+    @cached_property
+    def controller(self) -> Any:
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.inside:
+                self.limits = self.controller.limit(limits=1, user_api="blas")
+            self.inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.inside -= 1
+            if not self.inside:
+                self.limits.restore_original_limits()
 
 
-@cache
-def _controller() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
+serial_blas = _SerialBlas()

@@ -1,7 +1,7 @@
 """A function of a distance, tabulated from ball arithmetic to full precision, as far as it is asked for.
 
 Each octave of the argument is bisected until a Chebyshev interpolant resolves the function, and the
-interpolant is cut into short rows of low degree for `loops.look_up`. Octaves suit a singularity at 0 and
+interpolant is cut into short rows of low degree for `look_up`. Octaves suit a singularity at 0 and
 any unit of length. Around a kink, or among endless oscillations, bisection goes on only where many values
 are wanted, and the rest are computed one by one.
 """
@@ -17,7 +17,8 @@ from numpy.polynomial import chebyshev as series
 from ...symbolic.balls import to_accuracy
 from . import chebyshev
 from .chebyshev import TOLERANCE
-from .loops import SPLIT, TERMS, look_up
+from .look_up import SPLIT, TERMS, look_up
+from .loops import aligned
 from .region import Array, InputError
 
 COUNTS = 9, 17, 33  # nested sets of nodes
@@ -53,7 +54,7 @@ class Table:
         self._used = len(self._rows)
         self._unresolved: dict[tuple[float, float], float] = {}  # piece -> the function's size on it
         self._asked: Counter[tuple[float, float]] = Counter()
-        self.arguments = (self._unit, self._top, self._octaves, self._rows)  # of `look_up`
+        self.arguments = (self._unit, self._top, self._octaves, self._rows.copy())  # of `look_up`
 
     def __call__(self, r: Array) -> Array:
         values = r.flatten()
@@ -69,13 +70,15 @@ class Table:
         look_up(values, *self.arguments)  # another thread may have been here first
         wanted = points[np.isnan(values)]
         # Other threads go on reading the old arrays.
-        self._octaves, self._rows = self._octaves.copy(), self._rows.copy()
+        self._octaves = self._octaves.copy()
         for exponent in np.unique(np.frexp(wanted)[1]).tolist():
             if not self._octaves[exponent + 1022]:
                 self._octaves[exponent + 1022] = self._new_rows()
             start = 2.0 ** (exponent - 1)
             self._cover(wanted, start, start, int(self._octaves[exponent + 1022]), SPLIT, self._floor)
-        self.arguments = (self._unit, self._top, self._octaves, self._rows)
+        rows = aligned(self._rows.size, self._rows).reshape(-1, TERMS)
+        rows[:] = self._rows
+        self.arguments = (self._unit, self._top, self._octaves, rows)
         values = r.copy()
         look_up(values, *self.arguments)
         for i in np.flatnonzero(np.isnan(values)):
@@ -158,5 +161,5 @@ class Table:
         balls = to_accuracy(lambda: [arb(scale), *map(self._function, radii)], 56)
         values = np.array([float(value) for value in balls[1:]])
         if not np.abs(values).max() < 1e300:
-            raise InputError(f"the kernel overflows float64 near the distance {float(radii[-1]):.3g}")
+            raise InputError("the kernel's values at these points overflow float64")
         return values

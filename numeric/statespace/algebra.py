@@ -9,9 +9,10 @@ from ...symbolic.errors import GreenkernError
 from ...symbolic.kernel import Kernel
 from ..algebra import Algebra, Array, Factor, Order, Solution
 from ..evaluation import NullBasis, evaluator
-from .chain import FEW, Chain, Posterior
+from .chain import Chain
 from .function import Spline, ascending, permuted, restored
 from .model import model
+from .posterior import FEW, Posterior
 
 
 class StateSpace(Algebra):
@@ -60,7 +61,7 @@ class _Factor(Factor):
         beta, states, adjoints, intercept = self.posterior.mean(permuted(y, permutation), load, rival)
         return Solution(
             restored(beta[chain.rows], permutation),
-            restored(states[chain.rows, 0].copy(), permutation),
+            restored(states[0, chain.rows], permutation),
             partial(Spline, chain.model, chain.x, states, adjoints, intercept),
         )
 

@@ -10,8 +10,10 @@ import sympy as sp
 from flint import acb, acb_poly, arb, arb_mat
 
 from ...symbolic.balls import ball
+from ...symbolic.errors import UnsupportedError
+from ...symbolic.ode.exponentials import exponential_terms
 from ...symbolic.roots import roots
-from ...symbolic.symbols import s, x
+from ...symbolic.symbols import s
 from . import Declined
 
 Vector = list[arb]
@@ -58,19 +60,14 @@ def with_common_zeros(zeros: list[acb], terms: Squares, fastest: float) -> list[
 
 def exponents(densities: Iterable[sp.Expr]) -> list[acb]:
     """The zeros of the least polynomial in D that annihilates every density."""
-    found: list[tuple[acb, int]] = []
-    for density in densities:
-        for term in sp.Add.make_args(sp.expand(density.rewrite(sp.exp))):
-            # For c x^power exp(rate x), x times the logarithmic derivative is power + rate x.
-            growth = sp.expand(x * term.diff(x) / term) if term.has(x) else sp.S.Zero
-            power, rest = growth.as_independent(x, as_Add=True)
-            rate = sp.expand(rest / x)
-            if rate.has(x) or not (power.is_Integer and power >= 0):
-                raise Declined(f"the density {density} is not a sum of polynomials times exponentials")
-            found.append((ball(rate), int(power) + 1))
+    try:
+        terms = [term for density in densities for term in exponential_terms(density)]
+    except UnsupportedError as error:
+        raise Declined("a density is not a sum of polynomials times exponentials") from error
     zeros: list[acb] = []
-    for rate, count in found:
-        zeros += [rate] * (count - sum(rate.overlaps(zero) for zero in zeros))
+    for _, power, exact in terms:
+        rate = ball(exact)
+        zeros += [rate] * (power + 1 - sum(rate.overlaps(zero) for zero in zeros))
     return zeros
 
 

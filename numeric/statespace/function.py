@@ -6,14 +6,14 @@ import numpy as np
 
 from ...symbolic.errors import GreenkernError
 from ..algebra import Array, Order
+from ..scans import rises
 from .model import Model
 from .sweeps import compiled
-from .transitions import BLOCK
 
 
 @dataclass(frozen=True, eq=False)
 class Spline:
-    """At x[j] + s = x[i] - t, the state is Phi(s) states[j] + W(s) Phi(t)' adjoints[i].
+    """At x[j] + s = x[i] - t, the state is Phi(s) states[:, j] + W(s) Phi(t)' adjoints[:, i].
 
     i ends the gap, and j is either of its ends. The nearer is preferred: f may be huge in between.
     """
@@ -34,16 +34,15 @@ class Spline:
         out, early = np.empty(len(z)), np.searchsorted(z, self.x[0])
         self._fill(z[early:], k, out[early:])
         if early:
-            state = self.states[:1] * self.model.mirror[: self.states.shape[1]]
-            mirror = Spline(self.model, -self.x[:1], state, self.adjoints[:1], self.intercept)
+            state = self.states[:, :1] * self.model.mirror[: len(self.states), None]
+            mirror = Spline(self.model, -self.x[:1], state, self.adjoints[:, :1].copy(), self.intercept)
             mirror._fill(-z[:early][::-1], k, out[:early])
             out[:early] = (-1) ** k * out[:early][::-1]
         return restored(out, permutation)
 
     def _fill(self, z: Array, k: int, out: Array) -> None:
         model, rows = self.model, self.model.derivatives[k]
-        for first in range(0, len(z), BLOCK):
-            block = slice(first, first + BLOCK)
+        for block in model.transitions.blocks(len(z)):
             nodes, (s, t) = _locate(self.x, z[block], model.transitions.step, k >= model.order)
             there, onward = model.transitions(s), model.transitions(t, parts=1)
             out[block] = _combine(rows, there, onward, nodes, self.states, self.adjoints, self.intercept)
@@ -51,8 +50,8 @@ class Spline:
 
 def ascending(values: Array) -> tuple[Array, Array | None]:
     """The values in order, and the permutation that sorts them if they were not."""
-    if np.all(values[1:] >= values[:-1]):
-        return np.ascontiguousarray(values), None
+    if rises(values := np.ascontiguousarray(values), False):
+        return values, None
     permutation = np.argsort(values)
     return values[permutation], permutation
 
@@ -99,10 +98,10 @@ def _combine(
 ) -> Array:
     d, n = rows.shape[1], nodes.shape[1]
     state, adjoint, current, out = np.full((d, n), intercept), np.zeros((d, n)), np.empty(n), np.zeros(n)
-    for j in range(states.shape[1]):
+    for j in range(len(states)):
         for p in range(n):
-            state[j, p] = states[nodes[0, p], j]
-            adjoint[j, p] = adjoints[nodes[1, p], j] if nodes[1, p] < len(states) else 0.0
+            state[j, p] = states[j, nodes[0, p]]
+            adjoint[j, p] = adjoints[j, nodes[1, p]] if nodes[1, p] < states.shape[1] else 0.0
     for j in range(d):
         for p in range(n):
             current[p] = 0.0

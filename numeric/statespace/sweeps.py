@@ -14,7 +14,9 @@ unrolled loops on registers, each with its own entry in numba's cache.
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import njit, types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.numpy_support import carray
 
@@ -39,7 +41,21 @@ def _allocate(_: Any, count: Any) -> Any:
     return types.CPointer(types.float64)(types.intp), generate
 
 
+def _expect_false(_: Any, condition: Any) -> Any:
+    """The condition, marked as rare: then it becomes a jump, and the next node need not wait for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bit = arguments[0].type
+        expect = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(bit, [bit, bit]), "llvm.expect.i1"
+        )
+        return builder.call(expect, [arguments[0], bit(0)])
+
+    return types.boolean(types.boolean), generate
+
+
 _stack: Any = intrinsic(_allocate)
+_rarely: Any = intrinsic(_expect_false)
 
 
 @compiled
@@ -51,11 +67,13 @@ def _shares(variance: float, noise: float) -> tuple[float, float, float]:
 
 @compiled
 def filter_variances(
-    dims: Any, moves: Array, first: int, noise: Array, V: Array, L: Array, D: Array, inverses: Array
-) -> None:
+    dims: Any, moves: Array, first: int, noise: Array, carry: Array, V: Array, L: Array, D: Array,
+    inverses: Array,
+) -> None:  # fmt: skip
     """Fill V, L and D from node `first` on, by weighted Gram-Schmidt on the rows of [Phi L, I].
 
-    The rows end as [V, inverse of L]. Unless it is empty, `inverses` gets the second part.
+    The rows end as [V, inverse of L]. Unless it is empty, `inverses` gets the second part. `carry` is the
+    last L, with the variances after the last observation on its diagonal.
     """
     d, has_inverses = len(dims), len(inverses) > 0
     lower, A, B = carray(_stack(d * d), (d, d)), carray(_stack(d * d), (d, d)), carray(_stack(d * d), (d, d))
@@ -63,11 +81,9 @@ def filter_variances(
     old, new = carray(_stack(d), d), carray(_stack(d), d)
     inverse, size = carray(_stack(d), d), carray(_stack(d), d)
     for j in range(d):
-        old[j] = D[first - 1, j] if first else 0.0
+        old[j] = carry[j, j]
         for k in range(j):
-            lower[j, k] = L[first - 1, j * (j - 1) // 2 + k] if first else 0.0
-    if first:
-        old[0] *= _shares(old[0], noise[first - 1])[2]
+            lower[j, k] = carry[j, k]
     for p in range(moves.shape[3]):
         for j in range(d):
             for k in range(d):
@@ -110,40 +126,43 @@ def filter_variances(
                 for k in range(d - 1, -1, -1):
                     variance += A[j, k] * weighted_A[j, k]
                 size[j] += removed
-                if variance < 1e-30 * size[j]:  # this entry is a combination of the others, up to rounding
+                if _rarely(variance < 1e-30 * size[j]):  # this entry is a combination of the others
                     variance = removed = 0.0
                 usable = variance > 1e-20 * removed + 1e-300  # else it may yet turn out to be rounding
                 new[j], inverse[j] = variance, 1 / variance if usable else 0.0
                 settled &= removed <= 1e3 * variance
             if settled:
                 break
-        i = first + p
+        i = np.uintp(first + p)
         for j in range(d):
             for k in range(d):
                 V[i, j, k] = A[j, k] if new[j] or not old[k] else 0.0
                 if has_inverses:
                     inverses[i, j, k] = B[j, k]
             for k in range(j):
-                if abs(lower[j, k]) < TINY:
+                if _rarely(abs(lower[j, k]) < TINY):
                     lower[j, k] = 0.0
                 L[i, j * (j - 1) // 2 + k] = lower[j, k]
         for j in range(d):
             D[i, j] = old[j] = new[j]
         old[0] *= _shares(old[0], noise[i])[2]
+    for j in range(d):
+        carry[j, j] = old[j]
+        for k in range(j):
+            carry[j, k] = lower[j, k]
 
 
 @compiled
 def filter_means(
-    dims: Any, moves: Array, first: int, noise: Array, L: Array, D: Array, y: Array, load: Array,
+    dims: Any, moves: Array, first: int, noise: Array, L: Array, D: Array, load: Array, intercept: float,
     mean: Array, innovations: Array, means: Array,
 ) -> float:  # fmt: skip
-    """Carry `mean`, that of the state and then the intercept, over the nodes from `first` on.
+    """Carry the state's `mean` over the nodes from `first` on, and turn their data into `innovations`.
 
-    Fills the innovations and, unless it is empty, `means` with the mean after each observation. An empty
-    `y` or `load` is zero. Returns the sum of the squares of the standardised innovations.
+    Unless it is empty, `means` gets the mean after each observation. An empty `load` is zero. Returns the
+    sum of the squares of the standardised innovations.
     """
-    d, total = len(dims), 0.0
-    has_y, has_load, has_means, intercept = len(y) > 0, len(load) > 0, len(means) > 0, mean[d]
+    d, total, has_load, has_means = len(dims), 0.0, len(load) > 0, means.size > 0
     z, moved = carray(_stack(d), d), carray(_stack(d), d)
     for j in range(d):
         z[j] = mean[j]
@@ -154,7 +173,7 @@ def filter_means(
             for k in range(d):
                 moved[j] += moves[0, j, k, p] * z[k]
         precision, gain, keep = _shares(D[i, 0], noise[i])
-        observed, push = y[i] if has_y else 0.0, keep * D[i, 0] * load[i] if has_load else 0.0
+        observed, push = innovations[i], keep * D[i, 0] * load[i] if has_load else 0.0
         innovations[i] = innovation = observed - moved[0]
         total += precision * innovation**2
         z[0] = keep * moved[0] + (gain * observed + push)
@@ -163,7 +182,7 @@ def filter_means(
             z[j] = (moved[j] + slope * push) + (slope * gain) * innovation
         if has_means:
             for j in range(d):
-                means[i, j] = z[j]
+                means[j, i] = z[j]
         if p % 64 == 0:
             for j in range(d):
                 z[j] = 0.0 if abs(z[j]) < TINY else z[j]
@@ -194,35 +213,49 @@ def products(D: Array, noise: Array, load: Array, columns: Array, others: Array)
 
 
 @compiled
+def recombine(lower: Array, columns: Array) -> None:
+    """Replace the columns by lower @ columns, for a lower triangular matrix."""
+    for j in range(len(columns) - 1, -1, -1):
+        own, weight = columns[j], lower[j, j]
+        for i in range(len(own)):
+            own[i] *= weight
+        for k in range(j):
+            other, weight = columns[k], lower[j, k]
+            for i in range(len(own)):
+                own[i] += weight * other[i]
+
+
+@compiled
 def smooth_means(
-    dims: Any, V: Array, L: Array, D: Array, noise: Array, load: Array, beta: Array, states: Array,
-    adjoints: Array,
+    dims: Any, first: int, stop: int, V: Array, L: Array, D: Array, noise: Array, load: Array, carry: Array,
+    beta: Array, states: Array, adjoints: Array,
 ) -> None:  # fmt: skip
     """Turn innovations into `beta` and filtered means into smoothed `states`, in place, and fill `adjoints`.
 
-    The noise that enters over the gap before node i has the posterior mean W adjoints[i].
+    The noise that enters over the gap before node i has the posterior mean W adjoints[:, i].
     """
     d = len(dims)
     rho, u = carray(_stack(d), d), carray(_stack(d), d)
     for j in range(d):
-        rho[j] = 0.0
-    for i in range(len(beta) - 1, -1, -1):
+        rho[j] = carry[j]
+    for p in range(stop - first):
+        i = np.uintp(stop - 1 - p)
         precision, gain, keep = _shares(D[i, 0], noise[i])
         pull = precision * beta[i] + (keep * load[i] if len(load) else 0.0)
         beta[i] = pull - gain * rho[0]
         for j in range(d):
             u[j] = (keep * D[i, 0] if j == 0 else D[i, j]) * rho[j]
         for j in range(d):
-            entry = states[i, j] + u[j]
+            entry = states[j, i] + u[j]
             for k in range(j):
                 entry += L[i, j * (j - 1) // 2 + k] * u[k]
-            states[i, j] = entry
+            states[j, i] = entry
         rho[0] = keep * rho[0] + pull
         for j in range(d - 1, -1, -1):
             entry = rho[j] if D[i, j] else 0.0
             for k in range(j + 1, d):
                 entry -= L[i, k * (k - 1) // 2 + j] * u[k]
-            adjoints[i, j] = u[j] = entry
+            adjoints[j, i] = u[j] = entry
         for j in range(d):
             entry = V[i, d - 1, j] * rho[d - 1]
             for k in range(d - 2, -1, -1):
@@ -230,6 +263,8 @@ def smooth_means(
             u[j] = entry
         for j in range(d):
             rho[j] = u[j]
+    for j in range(d):
+        carry[j] = rho[j]
 
 
 @compiled
@@ -332,3 +367,17 @@ def starting_gap(x: Array, noise: Array, ends: Array, variances: Array, count: i
         if resolved > count:
             return level
     return len(ends) - 1
+
+
+@compiled
+def merge(values: Array, places: Array, others: Array, first: int, stop: int, out: Array) -> None:
+    """Fill out[first:stop] with `others` at their rising `places`, and with `values` in order between."""
+    k = np.searchsorted(places, first)
+    while first < stop:
+        end = min(places[k], stop) if k < len(places) else stop
+        source, target = values[first - k : end - k], out[first:end]
+        for i in range(len(target)):
+            target[i] = source[i]
+        if end < stop:
+            out[end] = others[k]
+        first, k = end + 1, k + 1

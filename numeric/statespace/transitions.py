@@ -13,9 +13,10 @@ import numpy as np
 from flint import arb, arb_mat, ctx
 
 from ..algebra import Array
+from ..scans import largest
 from .sweeps import compiled
 
-BLOCK = 4000  # gaps handled at a time, so that their transitions stay in the cache
+CACHED = 64_000  # entries of Phi that are handled at a time
 BITS = 512
 
 
@@ -43,7 +44,7 @@ class Transitions:
                 terms.append((Phi, W))
             sums = (reduce(operator.add, parts) for parts in zip(*terms, strict=True))
             self._first: Any = [[tuple(map(int, e.mid().man_exp())) for e in M.entries()] for M in sums]
-        series = [[floats(M) for M in pair] for pair in terms[: 4 * (self.dimension // 2 + 7)]]
+        series = [[floats(M) for M in pair] for pair in terms[: 8 * (self.dimension // 4 + 4)]]
         self._series = np.ascontiguousarray(np.moveaxis(np.array(series), 0, -1))
         self._doubled = self._table(1)
 
@@ -61,21 +62,39 @@ class Transitions:
 
         A gap may be negative if it is shorter than `step`.
         """
-        steps, doubled = gaps / self.step, self._doubled
-        longest = float(np.abs(steps).max())
-        if (levels := math.frexp(longest)[1]) > len(doubled):
-            doubled = self._doubled = self._table(2 * levels)
-        return _transitions(self._series[:parts], doubled, steps, longest)
+        if (levels := math.frexp(np.abs(gaps).max() / self.step)[1]) > len(self._doubled):
+            self._doubled = self._table(2 * levels)
+        return _transitions(self._series[:parts], self._doubled, gaps / self.step)
+
+    def blocks(self, count: int) -> list[slice]:
+        """`count` gaps, in runs whose transitions stay in the cache."""
+        length = max(CACHED // self.dimension**2, 500)
+        return [slice(i, min(i + length, count)) for i in range(0, count, length)]
+
+    def along(self, x: Array, block: slice, parts: int) -> Array:
+        """Those that lead to x[block]; none to x[0]. No gap is longer than one that was asked for before."""
+        return _transitions(
+            self._series[:parts], self._doubled, _steps(x, block.start, block.stop, self.step)
+        )
 
 
 @compiled
-def _transitions(series: Array, doubled: Array, gaps: Array, longest: float) -> Array:
-    """Every inner loop runs over the gaps, so that it is vectorised whatever the dimension."""
-    d, n = series.shape[1], len(gaps)
-    out, whole, part = np.empty((len(series), d, d, n)), np.empty(n), np.empty(n)
-    for p in range(n):
-        whole[p] = np.trunc(gaps[p])
-        part[p] = gaps[p] - whole[p]
+def _steps(x: Array, first: int, stop: int, step: float) -> Array:
+    steps, start, rate = np.zeros(stop - first), max(first, 1), 1 / step
+    ends, starts, out = x[start:stop], x[start - 1 : stop - 1], steps[start - first :]
+    for p in range(len(out)):
+        out[p] = (ends[p] - starts[p]) * rate
+    return steps
+
+
+@compiled
+def _transitions(series: Array, doubled: Array, part: Array) -> Array:
+    """Every inner loop runs over the gaps, so that it is vectorised in any dimension. They are used up."""
+    d, n, longest = series.shape[1], len(part), largest(part)
+    out, whole = np.empty((len(series), d, d, n)), np.empty(n)
+    for p in range(n if longest >= 1 else 0):
+        whole[p] = np.trunc(part[p])
+        part[p] -= whole[p]
     for which in range(len(out)):
         for i in range(d):
             for j in range(d):
@@ -96,18 +115,18 @@ def _transitions(series: Array, doubled: Array, gaps: Array, longest: float) -> 
 
 @compiled
 def _horner(c: Array, longest: float, h: Array, out: Array) -> None:
-    top, largest, power = 0, 0.0, 1.0
+    top, size, power = 0, 0.0, 1.0
     for k in range(len(c)):
-        largest = max(largest, abs(c[k]) * power)
-        if c[k] and abs(c[k]) * power >= 1e-17 * largest:
+        size = max(size, abs(c[k]) * power)
+        if c[k] and abs(c[k]) * power >= 1e-17 * size:
             top = k
         power *= longest
-    for p in range(len(h)):
-        out[p] = 0.0
-    for k in range(top - top % 4, -1, -4):
-        c0, c1, c2, c3 = c[k], c[k + 1], c[k + 2], c[k + 3]
+    for k in range(top - top % 8, -1, -8):
+        c0, c1, c2, c3, c4, c5, c6, c7 = c[k : k + 8]
         for p in range(len(h)):
-            out[p] = c0 + h[p] * (c1 + h[p] * (c2 + h[p] * (c3 + h[p] * out[p])))
+            t = h[p]
+            rest = c7 + t * out[p] if k + 8 <= top else c7
+            out[p] = c0 + t * (c1 + t * (c2 + t * (c3 + t * (c4 + t * (c5 + t * (c6 + t * rest))))))
 
 
 @compiled

@@ -62,6 +62,9 @@ def test_derivatives_agree_with_sympy(left, right):
         function = sp.lambdify([p, q], expr.diff(*zip(p + q, left + right, strict=True)))
         want = np.array([[function(a, b) for b in X] for a in X])
         np.testing.assert_allclose(k.matrix(X, None, left, right), want, rtol=1e-12, atol=1e-13)
+        v = np.arange(4.0)
+        for axis in np.eye(len(left), dtype=int):
+            np.testing.assert_allclose(k.product(X, None, v, axis), k.matrix(X, None, axis) @ v, rtol=1e-12)
         if left == right:
             np.testing.assert_allclose(k.diagonal(X, left), np.diag(want), rtol=1e-12)
 

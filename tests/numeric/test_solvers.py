@@ -6,16 +6,17 @@ import sys
 import clarabel
 import numpy as np
 import pytest
-from greenkern.numeric import SVC, SVR, ConvergenceError, RegularizationNetwork, panels
+from greenkern.numeric import SVC, SVR, ConvergenceError, RegularizationNetwork, panels, routes
 from greenkern.numeric.dense import Dense, solve_gram
 from greenkern.numeric.expansion import tabulated
-from greenkern.numeric.iterative import MatrixFree, Mixed
+from greenkern.numeric.iterative import Iterative
 from greenkern.numeric.losses import CLASSIFICATION, REGRESSION, make_loss
 from greenkern.numeric.ties import Tied
+from greenkern.symbolic import green
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
-from scipy.linalg import eigvalsh_tridiagonal, null_space
+from scipy.linalg import null_space
 from scipy.optimize import minimize
 
 EPSILON, DELTA, QUANTILE = 0.1, 0.2, 0.3
@@ -85,8 +86,8 @@ def test_each_loss_agrees_with_an_outside_solver(name, seed, p, digits):
 
 ALGEBRAS = {
     "dense": Dense,
-    "mixed": lambda design: Mixed(design, 1e-13),
-    "matrix_free": lambda design: MatrixFree(design, 1e-13),
+    "mixed": lambda design: Iterative(design, "mixed"),
+    "matrix_free": lambda design: Iterative(design, "matrix_free"),
 }
 
 
@@ -132,6 +133,24 @@ def test_pair_steps_agree_with_the_interior_point(name, intercept):
     assert fast.support_.tolist() == plain.support_.tolist()
 
 
+@pytest.mark.parametrize(
+    ("L", "name", "C"),
+    [("Laplacian^2", "epsilon_insensitive", 100), ("Laplacian^2", "huber", 1), ("-Laplacian^3", "hinge", 10)],
+)
+def test_pair_steps_keep_a_whole_null_space(L, name, C):
+    rng = np.random.default_rng(3)
+    X = rng.random((400, 2))
+    y = np.sin(5 * X[:, 0] * X[:, 1]) - 0.5 + 0.2 * rng.normal(size=400)
+    kind, y = (SVC, y > 0) if name in CLASSIFICATION else (SVR, y)
+    fast, plain = (
+        kind(kernel=green(L=L, on="R^2"), C=C, loss=name, tol=1e-8, route=route).fit(X, y).to_network()
+        for route in ("smo", "dense")
+    )
+    assert np.allclose(fast.predict(X + 0.1), plain.predict(X + 0.1), rtol=0, atol=1e-6)
+    assert np.allclose(fast.null_coef_, plain.null_coef_, rtol=0, atol=1e-5)
+    assert np.allclose(fast.dual_coef_ @ fast.support_vectors_, 0, atol=1e-12 * C)
+
+
 @pytest.mark.parametrize("d", [4, 30])
 def test_working_sets_meet_the_tolerance_in_float64(d):
     rng = np.random.default_rng(d)
@@ -154,6 +173,24 @@ def test_iterative_routes_agree_with_the_dense_one(route, lam):
     assert np.allclose(fast.predict(X / 2), plain.predict(X / 2), rtol=0, atol=1e-8)
 
 
+@pytest.mark.parametrize(
+    ("loss", "lam"), [("squared", 0.1), ("squared", 1e-8), ("logistic", 0.01), ("huber", 0.1)]
+)
+def test_the_routes_for_many_rows_agree_with_the_dense_one(loss, lam, monkeypatch):
+    """A low rank, a float32 factor, Newton steps on a low rank, and pair steps with an exact finish."""
+    monkeypatch.setattr(routes, "ITERATIVE_FROM", 500)
+    rng = np.random.default_rng(2)
+    X, w = rng.random((700, 2)), rng.uniform(0.5, 2, 700)
+    y = np.sin(9 * X[:, 0] * X[:, 1]) + 0.5 * rng.normal(size=700)
+    fast, plain = (
+        RegularizationNetwork(green(L="Laplacian^2", on="R^2"), lam, loss=loss, route=route)
+        .fit(X, np.sign(y) if loss == "logistic" else y, w)
+        .predict(X[::-1] / 2)
+        for route in ("auto", "dense")
+    )
+    assert np.allclose(fast, plain, rtol=0, atol=1e-8)
+
+
 @pytest.mark.parametrize("n", [5, 32, 70])
 def test_factorisations_by_panels(n, monkeypatch):
     monkeypatch.setattr(panels, "PANEL", 16)
@@ -162,8 +199,12 @@ def test_factorisations_by_panels(n, monkeypatch):
     for dtype in np.float64, np.float32:
         U = np.triu(panels.cholesky(np.tril(A).astype(dtype)))
         assert np.allclose(U.T @ U, A, rtol=0, atol=1e3 * np.finfo(dtype).eps)
-    _, diagonal, off, _ = panels.tridiagonalise(A.copy())
-    assert np.allclose(eigvalsh_tridiagonal(diagonal, off), np.linalg.eigvalsh(A))
+    band, rotate = panels.to_band(A.copy(), 8)
+    H, lower = (
+        np.array([rotate(unit) for unit in np.eye(n)]),
+        sum(np.diag(band[: n - k, k], -k) for k in range(min(9, n))),
+    )
+    assert np.allclose(H @ H.T, np.eye(n)) and np.allclose(np.tril(H.T @ A @ H), lower)
     A[-1, -1] = 0
     assert panels.cholesky(A) is None
 

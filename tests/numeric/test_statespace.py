@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from flint import arb, arb_mat, ctx
 from greenkern.numeric import gram
-from greenkern.numeric.statespace import Declined, supports
+from greenkern.numeric.statespace import Declined, chain, supports
 from greenkern.numeric.statespace.algebra import StateSpace
 from greenkern.symbolic import green, kernel, x
 from greenkern.symbolic.balls import ball
@@ -210,9 +210,9 @@ def test_higher_derivatives_are_those_of_a_natural_spline():
 def test_many_points_satisfy_the_optimality_conditions(P, on, lam):
     """Several blocks of the filter, checked against the Gram matrix at a few rows."""
     k, rng = green(P, on=on), np.random.default_rng(1)
-    points = np.sort(rng.random(9000))
-    y, algebra = np.sin(8 * points) + rng.normal(size=9000), StateSpace(k, points[:, None], False)
-    factor = algebra.factor(np.full(9000, lam))
+    points = np.sort(rng.random(20_000))
+    y, algebra = np.sin(8 * points) + rng.normal(size=20_000), StateSpace(k, points[:, None], False)
+    factor = algebra.factor(np.full(20_000, lam))
     beta, fitted, function = factor.solve(y)
     np.testing.assert_allclose(fitted + lam * beta, y, atol=1e-12)
     np.testing.assert_allclose(function()(points[::-1, None]), fitted[::-1], atol=1e-12)
@@ -222,6 +222,21 @@ def test_many_points_satisfy_the_optimality_conditions(P, on, lam):
     rest, T = fitted[::300] - gram(k, points[::300], points) @ beta, algebra.null(slice(None))
     np.testing.assert_allclose(T[::300] @ np.linalg.lstsq(T[::300], rest)[0], rest, atol=1e-14 / lam * 100)
     np.testing.assert_allclose(lam * beta @ T, 0, atol=1e-10)
+
+
+@pytest.mark.parametrize("noise", [1e-3, 1e-9, 1e-30], ids=["never forgets", "forgets", "stiff"])
+@pytest.mark.parametrize(("P", "intercept"), [("D^2", False), ("(D + 9)^2", True)])
+def test_two_halves_give_what_one_sweep_does(P, intercept, noise, monkeypatch):
+    rng, solutions = np.random.default_rng(1), []
+    points = (np.arange(64_000) + rng.random(64_000) / 2)[:, None] / 64_000
+    y, noises = np.sin(8 * points[:, 0]) + rng.normal(size=64_000), noise * rng.uniform(1, 2, 64_000)
+    for blocks in 2, 1000:
+        monkeypatch.setattr(chain, "SPLIT_FROM", blocks)
+        factor = StateSpace(green(P), points, intercept).factor(noises * 1e4 ** (noise > 1e-5))
+        beta, fitted, function = factor.solve(y, y)
+        solutions.append([beta, fitted, function()(points + 1e-6, (2,)), factor.leverages()])
+    for split, whole in zip(*solutions, strict=True):
+        np.testing.assert_allclose(split, whole, rtol=0, atol=1e-12 * np.abs(whole).max())
 
 
 def test_a_formula_takes_the_route_of_its_penalty():
