@@ -40,6 +40,7 @@ def finish(algebra: Algebra, objective: Objective, guess: ActiveSet, rounds: int
     damping = np.where(free, damping, np.minimum(damping, 1e3 * typical))
     response = algebra.scale + loss.ridge / c.max()  # of a residual to its beta
     unit = min(np.max(np.abs(c * u)) + objective.spread / response, np.max(c * (high - low)))
+    reach = objective.spread / loss.ridge if loss.ridge else np.inf  # the size of u, if its box has no end
     best = None
     for _ in range(rounds):
         noise = loss.ridge / c + np.maximum(damping, 8 * algebra.resolution)
@@ -62,7 +63,7 @@ def finish(algebra: Algebra, objective: Objective, guess: ActiveSet, rounds: int
 
         floor = np.where(side > 0, 0.0, low) if loss.epsilon else low
         ceiling = np.where(side < 0, 0.0, high) if loss.epsilon else high
-        margin = np.minimum(1e-14 * unit / c, 1e-10 * (ceiling - floor))
+        margin = np.minimum(1e-14 * unit / c, 1e-10 * np.minimum(ceiling - floor, reach))
         under, over = free & (u <= floor + margin), free & (u >= ceiling - margin)
         u = np.where(under, floor, np.where(over, ceiling, u))
         least, most = loss.residuals(y, u)

@@ -101,7 +101,7 @@ class Algebra(ABC):
 
     @property
     def resolution(self) -> float:
-        """The least noise that rounding in Gamma does not swamp; 0 where Gamma is never formed."""
+        """The least noise that rounding in Gamma does not swamp; 0 where Gamma is never used."""
         return 0.0
 
     @cached_property

@@ -14,13 +14,13 @@ from .algebra import Algebra, Array, Factor, Order, Solution
 from .deflation import deflate, deflation
 from .errors import FitError
 from .evaluation import require_memory
+from .evaluation.region import EPSILON
 from .expansion import Design, Expansion, tabulated
 from .losses import Loss
 from .objective import Objective, Optimum
 from .panels import cholesky, times
+from .scans import largest
 from .solvers import minimise
-
-EPSILON = 2.0**-52
 
 
 def solve_gram(
@@ -55,6 +55,12 @@ class Placed(Algebra):
         self.design, self.n, self.p = design, len(design.X), design.p
         self.Q, self.R = np.linalg.qr(design.free(design.X))
 
+    def measure(self, entries: Array) -> None:
+        """Take the size from entries of Gamma."""
+        self.size = largest(entries.ravel())
+        if not self.size < np.inf:
+            raise FitError("the kernel's values at these points overflow float64; rescale X")
+
     def block(self, rows: Array) -> Array:
         return self.design.evaluator.matrix(self.design.X[rows])
 
@@ -78,9 +84,7 @@ class Dense(Placed):
         )
         super().__init__(design)
         self.A = design.evaluator.matrix(design.X)
-        self.size = float(np.maximum(self.A.max(), -self.A.min()))
-        if not np.isfinite(self.size):
-            raise FitError("the kernel's values at these points overflow float64; rescale X")
+        self.measure(self.A)
         self.B = deflation(times(self.A, self.Q), self.Q, self.scale)
         deflate(self.A, self.Q, self.B)
 

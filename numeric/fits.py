@@ -145,19 +145,8 @@ def _objectives(problem: Problem, Y: Array, weights: Array, rule: Rule) -> list[
         if not 1e-100 < spread < 1e100:
             raise FitError(f"y has a spread of {spread:.2g}, whose squares float64 cannot carry; rescale y")
         offset = mean if centred else 0.0
-        pairs.append(
-            (
-                Objective(
-                    loss,
-                    np.subtract(y, offset, out=room(len(y))) if offset else y,
-                    weights,
-                    1.0,
-                    rule.tol,
-                    problem.report,
-                ),
-                offset,
-            )
-        )
+        rest = np.subtract(y, offset, out=room(len(y))) if offset else y
+        pairs.append((Objective(loss, rest, weights, 1.0, rule.tol, problem.report), offset))
     return pairs
 
 

@@ -26,7 +26,8 @@ class Iterative(Placed):
         self.route, self.report = route, report
         self.tol = 1e-12 if self.n <= FACTORED_UP_TO else 1e-7  # the residual, over the right-hand side
         sample = self.block(np.random.default_rng(0).integers(self.n, size=64))
-        self.size = float(max(np.max(np.abs(sample)), np.max(np.abs(design.evaluator.diagonal(design.X)))))
+        with np.errstate(over="ignore"):
+            self.measure(np.append(sample, design.evaluator.diagonal(design.X)))
 
     @cached_property
     def dense(self) -> Dense:

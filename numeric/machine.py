@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from contextlib import nullcontext
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +15,7 @@ from .algebra import Array
 from .errors import FitError
 from .evaluation import OrderLike
 from .evaluation.base import multi_index
+from .evaluation.resources import turn
 from .fits import Fit, Rule, score, train
 from .inputs import Kernels, checked_points, checked_weights
 from .objective import silent
@@ -22,14 +25,28 @@ from .scans import largest
 if TYPE_CHECKING:
     import sympy as sp
 
+Method = TypeVar("Method", bound=Callable[..., Any])
+
 
 def _announce(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def _in_turn(method: Method) -> Method:
+    """For a method that may use ball arithmetic, which the built-in kernels never do."""
+
+    @wraps(method)
+    def wrapped(self: "KernelMachine", *arguments: Any, **options: Any) -> Any:
+        with nullcontext() if isinstance(self.kernel, str) else turn():
+            return method(self, *arguments, **options)
+
+    return cast(Method, wrapped)
+
+
 def _each(value: Callable[[Fit], Any], doc: str, gather: Callable[[list[Any]], Any] = np.array) -> Any:
     """A fitted attribute: one value, or with several outputs or classes one for each."""
 
+    @_in_turn
     def get(self: "KernelMachine") -> Any:
         check_is_fitted(self)
         return self._gather([value(fit) for fit in self._fits], gather)
@@ -49,6 +66,7 @@ class KernelMachine(BaseEstimator):
     def _rule(self) -> Rule:
         raise NotImplementedError
 
+    @_in_turn
     def _fit(self, X: Array, y: Array, targets: Array, weights: Array) -> Self:
         """Fit validated data. `targets` is (n,) or (n, k); `y` is kept as the caller gave it."""
         rule, kept = self._rule(), slice(None) if weights.min() > 0 else np.flatnonzero(weights)
@@ -87,6 +105,7 @@ class KernelMachine(BaseEstimator):
     def _gather(self, values: list[Any], gather: Callable[[list[Any]], Any] = np.array) -> Any:
         return gather(values) if self._several else values[0]
 
+    @_in_turn
     def _evaluate(self, X: ArrayLike, order: OrderLike = None, return_std: bool = False) -> Any:
         check_is_fitted(self)
         Z = checked_points(self, X)
@@ -123,6 +142,7 @@ class KernelMachine(BaseEstimator):
     null_coef_ = _each(lambda fit: fit.free_coef[:-1], "The coefficients of `kernel.null_space`.")
 
     @property
+    @_in_turn
     def noise_variance_(self) -> Any:
         """For the squared loss, the noise variance of a row of weight 1: as given, or RSS / (n - edf)."""
         check_is_fitted(self)
@@ -130,6 +150,7 @@ class KernelMachine(BaseEstimator):
         return self._gather([fit.noise_variance for fit in self._fits]) if squared else None
 
     @property
+    @_in_turn
     def intercept_(self) -> Any:
         """The added constant; 0 if there is none, as when the null space holds the constants."""
         check_is_fitted(self)
@@ -160,6 +181,7 @@ class KernelMachine(BaseEstimator):
         beta = self._coefficients()[:, self.support_]
         return self._gather(list(beta))
 
+    @_in_turn
     def hidden_units(self, X: ArrayLike) -> Array:
         """G(x, x_i) for the i of `support_`: g is this times `dual_coef_`, plus its free part."""
         support, Z = self.support_, checked_points(self, X)
@@ -168,6 +190,7 @@ class KernelMachine(BaseEstimator):
         return self._fits[0].problem.design.evaluator.matrix(Z, self.X_fit_[support])
 
     @property
+    @_in_turn
     def expr(self) -> "sp.Expr | list[sp.Expr]":
         """The fitted function in SymPy, in x or x1..xd, for up to 500 support vectors."""
         from .display import expressions

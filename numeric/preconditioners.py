@@ -64,12 +64,8 @@ class LowRank:
         dtype = np.dtype(np.float32 if single else np.float64)
         most = int(min(max(n / 5, min(n, 2 * PIVOTS)), MOST_BYTES / dtype.itemsize / n))
         require_memory(dtype.itemsize * n * (most + 3 * PIVOTS), f"a matrix-free solve on {n:,} points")
-        F, rank, floor = (
-            np.empty((most, n), dtype),
-            0,
-            float(20 * np.finfo(dtype).eps * max(size, left.max())),
-        )
-        least = math.inf
+        F, rank, least = np.empty((most, n), dtype), 0, math.inf
+        floor = float(20 * np.finfo(dtype).eps * max(size, left.max()))
         while True:
             shares = np.maximum(left - floor, 0) / noise
             found = cls(F[:rank], noise, _steps(shares.sum(), rank, tol))

@@ -145,8 +145,8 @@ class Search:
         for end in fits[0], fits[-1]:
             if abs(_edf(end) - edf) <= 1e-6:
                 return end
-        bound = f"at least {self.algebra.p}" if edf < _edf(fits[0]) else f"at most {_edf(fits[-1]):.6g}"
-        raise FitError(f"edf must be {bound} for this kernel and these points, not {edf:g}")
+        bound = f"at least {self.algebra.p}" if edf < _edf(fits[0]) else f"at most {_edf(fits[-1]):.10g}"
+        raise FitError(f"edf must be {bound} for this kernel and these points, not {edf:.10g}")
 
 
 def _edf(fit: Choice) -> float:

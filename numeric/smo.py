@@ -9,18 +9,22 @@ method of multipliers: Q' beta is penalised, and after each working set the null
 
 import numpy as np
 
-from .algebra import Array
-from .deflation import Deflated
-from .expansion import Design, Expansion
+from .algebra import Array, spread_rows
+from .deflation import Deflated, deflate, deflation
+from .expansion import Design, Expansion, Table
 from .objective import Objective, Optimum
 from .pairs import BLOCKED, pair_steps, wishes
+from .panels import cholesky
 
 LARGEST = 12_000  # progress is slow once the free rows no longer fit in the set
 BURST = 200_000  # steps between two chances to notice Ctrl-C
 
 
+@np.errstate(over="ignore", invalid="ignore")  # what float32 cannot hold is left to another route
 def smo(design: Design, objective: Objective, start: Optimum | None = None) -> Optimum | None:
     """The minimiser to `tol`; None if float32 stalls, or the steps cost more than an interior point would."""
+    if isinstance(design.evaluator, Table) and not _looks_positive(design):
+        return None  # the steps would stop at a saddle point
     dual, n, goal = _Dual(design, objective, start), len(objective.y), objective.tol * objective.spread
     best, stale, gram, rng = np.inf, 0, None, np.random.default_rng(0)
     # The more a kernel value costs, the longer it pays to keep them all, with every row in the working set.
@@ -45,11 +49,22 @@ def smo(design: Design, objective: Objective, start: Optimum | None = None) -> O
         aim = (
             max(0.9 * goal, 1e-4 * error) if at_once else max(0.03 * worst, goal / 2 * (not dual.multiplied))
         )
-        dual.improve(rows, gram, np.array([up[rows], down[rows]]) - intercept, max(error, aim), aim, at_once)
+        wanted = np.array([up[rows], down[rows]]) - intercept
+        if not dual.improve(rows, gram, wanted, max(error, aim), aim, at_once):
+            return None
     size = 0 if gram is None else gram.diagonal().max()
     if 1e-15 * np.abs(dual.beta).sum() * size > max(goal, 1e-9 * objective.spread):
         return None  # rounding could hide a violation
     return dual.optimum(intercept, max(error, 0))
+
+
+def _looks_positive(design: Design) -> bool:
+    """Whether Gamma is positive off the null space on a sample of rows, but for rounding to three digits."""
+    X = design.X[spread_rows(len(design.X), 200)]
+    gamma, Q = design.evaluator.matrix(X), np.linalg.qr(design.free(X))[0]
+    slack = 1e-2 * np.abs(gamma).max() or 1.0
+    deflate(gamma, Q, deflation(gamma @ Q, Q, 0.0))
+    return cholesky(gamma + slack * np.eye(len(X))) is not None
 
 
 class _Dual:
@@ -81,15 +96,15 @@ class _Dual:
         residual = self.objective.y - self.fitted() - self.ridge * self.beta
         up, down = wishes(residual, self.beta, self.low, self.high, self.objective.loss.epsilon)
         top, bottom = up.max(), down.min()
-        if self.constant:
-            return up, down, (top + bottom) / 2, top - bottom
+        if self.constant:  # with a single class, no row can move one of the two ways
+            intercept = top if bottom == np.inf else bottom if top == -np.inf else (top + bottom) / 2
+            return up, down, intercept, top - bottom
         return up, down, 0.0, max(top, 0) - min(bottom, 0)
 
     def drift(self) -> float:
         """How far the penalty on Q' beta moves the fit."""
-        return (
-            self.level * np.abs(self.gamma.Q @ (self.beta @ self.gamma.Q)).max() if self.multiplied else 0.0
-        )
+        Q = self.gamma.Q
+        return self.level * np.abs(Q @ (self.beta @ Q)).max() if self.multiplied else 0.0
 
     def gram(self, rows: Array) -> Array:
         gram = self.gamma.at(rows).single()
@@ -97,8 +112,11 @@ class _Dual:
         # An extra row, unbounded and with a zero kernel, absorbs the constraint that no constant asks for.
         return gram if self.constant else np.pad(gram, (0, 1))
 
-    def improve(self, rows: Array, gram: Array, wanted: Array, unit: float, aim: float, last: bool) -> None:
-        """Take pair steps on the rows until their violation is `aim`. `last` asks for an exact product."""
+    def improve(self, rows: Array, gram: Array, wanted: Array, unit: float, aim: float, last: bool) -> bool:
+        """Take pair steps on the rows until their violation is `aim`; False if they overflow.
+
+        `last` asks for an exact product.
+        """
         epsilon = np.full(len(rows), self.objective.loss.epsilon)
         state = np.array([self.beta[rows], self.low[rows], self.high[rows], epsilon])
         if not self.constant:
@@ -110,11 +128,14 @@ class _Dual:
                 gram, state, up, down, unit, aim / unit, int(min(BURST, self.budget / len(rows) + 1))
             )
             self.budget -= (steps + 10) * len(rows)
+            if not (np.isfinite(up).all() and np.isfinite(state[0]).all()):
+                return False
         before, self.beta[rows] = self.beta.copy(), state[0, : len(rows)]
         self.exact = last or not self.rough
         self.product += self._times(self.beta - before, np.float64 if self.exact else np.float32)
         self.d += self.level * (self.beta @ self.gamma.Q)
         self.feasible = not self.multiplied
+        return True
 
     def restore(self) -> bool:
         """Make Q' beta = 0 by the least move of the free rows, each as far as it has room; if they can."""
@@ -122,9 +143,8 @@ class _Dual:
             Q, beta = self.gamma.Q, self.beta
             room = np.minimum(np.minimum(beta - self.low, self.high - beta), np.abs(beta))
             move = -room * np.linalg.lstsq(room * Q.T, beta @ Q)[0]
-            if np.all(np.abs(move) <= room / 2) and np.abs((beta + move) @ Q).max() <= 1e-14 * np.linalg.norm(
-                beta
-            ):
+            left = np.abs((beta + move) @ Q).max()
+            if np.all(np.abs(move) <= room / 2) and left <= 1e-14 * np.linalg.norm(beta):
                 self.beta, self.feasible = beta + move, True
         return self.feasible
 
@@ -138,10 +158,8 @@ class _Dual:
             null_coef = np.linalg.lstsq(design.free(design.X), fitted - self.product)[0]
         else:
             null_coef = intercept / design.free(design.X[:1])[0]
-        gap, function = (
-            objective.gap(fitted, self.beta / objective.c),
-            Expansion.sparse(design, self.beta, null_coef),
-        )
+        gap = objective.gap(fitted, self.beta / objective.c)
+        function = Expansion.sparse(design, self.beta, null_coef)
         return Optimum(self.beta, fitted, gap, error / objective.spread, function)
 
     def _times(self, v: Array, precision: type) -> Array:

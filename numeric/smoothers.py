@@ -82,13 +82,15 @@ def _pooled(tied: Tied, weights: Array, criterion: str) -> Callable[[Array], Pat
 
 def _reduced(dense: Dense, weights: Array, criterion: str) -> Callable[[Array], Path]:
     """With M = W^1/2 Gamma W^1/2 projected off W^1/2 T, the residuals are lam W^-1/2 (M + lam)^-1 W^1/2 y."""
-    n, p, root = dense.n, dense.p, np.sqrt(weights)
+    n, root = dense.n, np.sqrt(weights)
     require_memory((24 if criterion == "loo" else 8) * n * n, f"choosing lam on {n:,} points")
     Q, R = np.linalg.qr(root[:, None] * dense.Q)
     M = dense.A * root
     M *= root[:, None]
-    deflate(M, Q, deflation(times(M, Q), Q, 0.0))
-    paths = _by_eigenvectors(M, Q, root) if criterion == "loo" else _by_band(M, p, R, weights)
+    # Eigenvalues of 0 can be sorted out. In a band they cannot, and a small lam would magnify their rounding.
+    level = 0.0 if criterion == "loo" else dense.scale * float(weights.mean())
+    deflate(M, Q, deflation(times(M, Q), Q, level))
+    paths = _by_eigenvectors(M, Q, root) if criterion == "loo" else _by_band(M, level, R, weights)
     return lambda y: paths(root * y - Q @ (Q.T @ (root * y)))
 
 
@@ -105,8 +107,9 @@ def _by_eigenvectors(M: Array, Q: Array, root: Array) -> Callable[[Array], Path]
     return lambda y: partial(smooth, y @ vectors)
 
 
-def _by_band(M: Array, p: int, R: Array, weights: Array) -> Callable[[Array], Path]:
-    n = len(M)
+def _by_band(M: Array, level: float, R: Array, weights: Array) -> Callable[[Array], Path]:
+    """M has the eigenvalue `level` on the null space."""
+    n, p = len(M), len(R)
     band, rotate = to_band(M, 16 if n < 1000 else 32 if n < 4000 else 64)
     constant = 2 * np.log(np.abs(R.diagonal())).sum() - np.log(weights).sum()
 
@@ -117,8 +120,9 @@ def _by_band(M: Array, p: int, R: Array, weights: Array) -> Callable[[Array], Pa
         if failed:  # rounding in M outweighs lam
             return Smooth(math.inf, math.inf, n)
         b = lapack.dpbtrs(L, z, lower=True)[0]
-        determinant = 2 * np.log(L[0]).sum() - p * math.log(lam) + constant
-        return Smooth(float((lam * b) @ (lam * b)), float(z @ b), p + _trace(band, L.T), determinant)
+        determinant = 2 * np.log(L[0]).sum() - p * math.log(level + lam) + constant
+        edf = p * lam / (level + lam) + _trace(band, L.T)
+        return Smooth(float((lam * b) @ (lam * b)), float(z @ b), edf, determinant)
 
     return lambda y: partial(smooth, rotate(y))
 

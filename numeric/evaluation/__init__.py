@@ -13,7 +13,7 @@ from .base import Evaluator, NullBasis, OrderLike
 from .dot_product import Polynomial
 from .radial import Gaussian
 from .region import InputError
-from .resources import TooLargeError, require_memory
+from .resources import TooLargeError, require_memory, turn
 
 if TYPE_CHECKING:
     from ...symbolic.kernel import Kernel
@@ -78,17 +78,18 @@ def gram(
     from .reference import ball_gram
     from .rounding import midpoints
 
-    functions = evaluator(k)
-    X, Z, left, right = functions.arguments(X, Z, left, right)
-    if digits is not None:
-        return ball_gram(k, X, Z, left, right, digits)
-    matrix = functions.matrix(X, Z, left, right)
-    if Z is not X and 0 < matrix.size <= FEW_ENTRIES:
-        # Between distant points all entries may be far smaller than the diagonal, which sets the error.
-        sizes = [np.abs(functions.diagonal(*side)).max() ** 0.5 for side in ((X, left), (Z, right))]
-        if np.abs(matrix).max() < sizes[0] * sizes[1] / 50:
-            with suppress(UnsupportedError):  # a series or an integral may not reach that far down
-                matrix = midpoints(ball_gram(k, X, Z, left, right, 17))
+    with turn():
+        functions = evaluator(k)
+        X, Z, left, right = functions.arguments(X, Z, left, right)
+        if digits is not None:
+            return ball_gram(k, X, Z, left, right, digits)
+        matrix = functions.matrix(X, Z, left, right)
+        if Z is not X and 0 < matrix.size <= FEW_ENTRIES:
+            # Between distant points all entries may be far below the diagonal, which sets the error.
+            sizes = [np.abs(functions.diagonal(*side)).max() ** 0.5 for side in ((X, left), (Z, right))]
+            if np.abs(matrix).max() < sizes[0] * sizes[1] / 50:
+                with suppress(UnsupportedError):  # a series or an integral may not reach that far down
+                    matrix = midpoints(ball_gram(k, X, Z, left, right, 17))
     if matrix.size and not np.isfinite([matrix.min(), matrix.max()]).all():
         raise InputError("the kernel's values at these points overflow float64")
     return matrix

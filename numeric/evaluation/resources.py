@@ -4,9 +4,9 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ContextDecorator
+from contextlib import AbstractContextManager, ContextDecorator
 from functools import cache, cached_property
-from threading import Lock
+from threading import Lock, RLock
 from typing import Any, TypeVar
 
 import numba
@@ -69,13 +69,22 @@ def over_strips(task: Callable[[slice], T], n: int, m: int, multiple: int) -> It
 
 
 def pool() -> ThreadPoolExecutor:
-    return _pool(os.getpid())
+    """A task in it must not wait for another."""
+    return _threading(os.getpid())[0]
+
+
+def turn() -> AbstractContextManager[bool]:
+    """Held while working with a Kernel. The precision of ball arithmetic is one setting for all threads."""
+    return _threading(os.getpid())[1]
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process: threads do not survive a fork."""
-    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)  # pyright: ignore
+def _threading(process: int) -> tuple[ThreadPoolExecutor, AbstractContextManager[bool]]:
+    """Anew for each process: threads do not survive a fork, and a lock that they held would stay held."""
+    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS), RLock()  # pyright: ignore
+
+
+_threading(os.getpid())  # before two threads can each make their own
 
 
 class _SerialBlas(ContextDecorator):

@@ -24,7 +24,7 @@ from .region import Array, InputError
 COUNTS = 9, 17, 33  # nested sets of nodes
 FREE_DEPTH = 6  # bisections made for even one value
 WORTH = 64  # deeper, a piece is fitted once it has been asked for this many
-BALLS = Lock()  # the precision of ball arithmetic is one setting for all threads
+BALLS = Lock()  # as `resources.turn`, but among the threads of one sweep
 
 _GAP = np.r_[np.nan, np.zeros(TERMS - 1)]
 _TO_POWERS = np.array([np.pad(series.cheb2poly([0] * k + [1]), (0, TERMS - 1 - k)) for k in range(TERMS)])
@@ -44,7 +44,7 @@ class Table:
         # A bounded range is scaled to end with an octave, so that nothing beyond it is evaluated.
         bounded = limit < np.inf
         self._unit = float(np.nextafter(1 / limit, np.inf)) if bounded else 1.0
-        self._top = float(np.nextafter(1.0, 0.0)) if bounded else 2.0**1000
+        self._top = float(np.nextafter(1.0, 0.0)) if bounded else 2.0**1022
         with BALLS:
             (origin,) = self._values([arb(0)], 0.0)
         self._floor = abs(origin)

@@ -2,8 +2,8 @@
 
 factorisation.py writes the penalty as the integral of (Qf)^2 plus squares of functionals; model.py turns
 that into a Markov process and a few pseudo-observations; transitions.py carries the process over gaps;
-chain.py adds the data; sweeps.py and posterior.py filter and smooth them; algebra.py and function.py are
-what a solver sees. Importing this file loads none of them, nor numba.
+chain.py adds the data; sweeps.py, halves.py and posterior.py filter and smooth them; algebra.py and
+function.py are what a solver sees. Importing this file loads none of them, nor numba.
 """
 
 from typing import TYPE_CHECKING

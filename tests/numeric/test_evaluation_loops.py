@@ -37,6 +37,19 @@ def test_sweeps_agree_with_numpy(name, n, d):
         np.testing.assert_allclose(got, want, rtol=0, atol=tolerance * size)
 
 
+def test_every_padding_of_a_tile():
+    rng, k = np.random.default_rng(0), gaussian(1 / 3)
+    for n in range(1, 35):
+        X, Z, v = (
+            np.asfortranarray(rng.normal(size=(n, 3))),
+            rng.normal(size=(35 - n, 3)),
+            rng.random((34, 3)),
+        )
+        for other, G in (None, plain("gaussian", X, X)), (Z, plain("gaussian", X, Z)):
+            np.testing.assert_allclose(k.matrix(X, other), G, rtol=1e-14)
+            np.testing.assert_allclose(k.product(X, other, v[: G.shape[1]]), G @ v[: G.shape[1]], rtol=1e-14)
+
+
 def test_the_inlined_exponential_is_right_over_its_whole_range():
     r = np.r_[np.linspace(0, 26, 5000), 1e3, 1e140]
     with np.errstate(over="ignore"):

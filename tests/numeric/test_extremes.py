@@ -4,17 +4,20 @@ import pickle
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import mpmath
 import numpy as np
 import pytest
-from greenkern.numeric import SVC, SVR, RegularizationNetwork
+from flint import ctx
+from greenkern.numeric import SVC, SVR, RegularizationNetwork, gram
 from greenkern.numeric.errors import ConvergenceError
 from greenkern.symbolic import green, kernel
 
 rng = np.random.default_rng(0)
 X, Z = rng.random((30, 2)), rng.random((5, 2))
 Y = np.sin(5 * X[:, 0]) + 0.3 * rng.normal(size=30)
+MANY = np.random.default_rng(1).random((1500, 2))
 LABELS = np.where(Y + rng.normal(size=30) > 0, 1, -1)
 
 
@@ -146,3 +149,74 @@ def test_powers_far_from_the_origin_are_right_or_refused(offset):
         assert offset > 1e2
     else:
         assert np.allclose(model.predict(z), exact, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+@pytest.mark.parametrize("label", [-1, 1])
+def test_pair_steps_fit_a_single_class(loss, label):
+    model = RegularizationNetwork(lam=1, loss=loss, route="smo").fit(X, np.full(30, label))
+    assert np.allclose(model.predict(Z), label) and model.gap_ == 0
+
+
+@pytest.mark.filterwarnings("error")
+def test_pair_steps_hand_over_what_float32_cannot_hold():
+    points = MANY[:200]
+    labels, K = points[:, 0] > points[::-1, 1], np.exp(-3 * np.sum((points[:, None] - points) ** 2, axis=2))
+    for matrix, C in (K + 1e6, 50), (K, 1e-60):
+        fast, plain = (
+            SVC("precomputed", C, loss="squared_hinge", route=r).fit(matrix, labels).decision_function(matrix)
+            for r in ("auto", "dense")
+        )
+        assert np.allclose(fast, plain, atol=1e-3)
+
+
+@pytest.mark.parametrize("n", [100, 400])
+def test_an_indefinite_matrix_is_refused_on_every_route(n):
+    with pytest.raises(ValueError, match="not positive semidefinite"):
+        SVR("precomputed", 50).fit(np.tanh(MANY[:n] @ MANY[:n].T - 1), MANY[:n, 0])
+
+
+def test_pair_steps_accept_a_matrix_that_is_indefinite_by_rounding():
+    K, y = np.exp(-3 * np.sum((MANY[:400, None] - MANY[:400]) ** 2, axis=2)), MANY[:400, 0]
+    rounded, exact = (SVR("precomputed").fit(matrix, y).predict(K) for matrix in (K.round(4), K))
+    assert np.allclose(rounded, exact, rtol=0, atol=5e-3)
+
+
+@pytest.mark.parametrize("route", ["auto", "dense"])
+def test_a_kernel_that_overflows_is_refused(route):
+    with pytest.raises(ValueError, match="overflow float64"):
+        RegularizationNetwork("poly", 1, gamma=1, degree=5, route=route).fit(1e100 * MANY, MANY[:, 0])
+
+
+def test_a_table_reaches_the_largest_distance():
+    far = gram(green(L="Laplacian^2", on="R^3"), [[1e150] * 3, [-1e150] * 3])[0, 1]
+    assert far == pytest.approx(-(12**0.5) * 1e150 / (8 * np.pi), rel=1e-14)
+
+
+def test_threads_do_not_disturb_each_others_precision():
+    def fit(k):
+        return (
+            RegularizationNetwork(k, 1e-4, route="dense").fit(MANY[:200, 0], MANY[:200, 1]).predict(Z[:, 0])
+        )
+
+    kernels, before = [green(["D^2", a], on="[0, 1]") for a in (2, 3, 5, 7)], ctx.prec
+    with ThreadPoolExecutor(4) as threads:
+        together = list(threads.map(fit, kernels))
+    assert ctx.prec == before
+    assert np.array_equal(together, list(map(fit, kernels)))
+
+
+def test_the_squared_hinge_with_weights_as_uneven_as_boosting_makes_them():
+    points, weights = MANY[:300], 10 ** (-30 * MANY[300:600, 0])
+    labels, heavy = points[:, 0] > MANY[600:900, 0], weights > 1e-12
+    every, few = (
+        SVC(C=50, loss="squared_hinge", gamma=6, route="dense").fit(points, labels, w).decision_function(Z)
+        for w in (weights, weights * heavy)
+    )
+    assert np.allclose(every, few, rtol=0, atol=1e-8)
+
+
+def test_degrees_of_freedom_next_to_interpolation():
+    k, weights = green(L="Laplacian^2", on="R^2"), np.logspace(-2, 2, 30)
+    lam = RegularizationNetwork(k, edf=30 - 1e-5).fit(X, Y, weights).lam_
+    assert 30 - RegularizationNetwork(k, lam).fit(X, Y, weights).edf_ == pytest.approx(1e-5, rel=1e-5)
