@@ -59,7 +59,7 @@ def over_strips(task: Callable[[slice], T], n: int, m: int, multiple: int) -> It
 
     The strips depend on the shape alone, so sums do not change with the number of threads.
     """
-    if n * m <= SMALL_WORK:
+    if n * m <= SMALL_WORK or n <= multiple:
         yield task(slice(0, n))
         return
     # Handing a strip over costs as much as 50,000 entries.
