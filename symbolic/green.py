@@ -9,11 +9,12 @@ import sympy as sp
 
 from .balls import KINKS
 from .derivation import Derivation
-from .errors import UnsupportedError
+from .effort import attempt
+from .errors import NoKernelError, UnsupportedError
 from .kernel import Kernel, Solution, Source
 from .penalty import Penalty
 from .reading import read_penalty
-from .symbols import Values
+from .symbols import Values, distant
 
 __all__ = ["derive", "green"]
 
@@ -50,7 +51,17 @@ def derive(penalty: Penalty) -> Kernel:
         from .ode import solve
     else:
         from .spectral import solve
-    solution = solve(penalty)
+    try:
+        solution = solve(penalty)
+    except NoKernelError as error:
+        # The solvers judge at values near 1, which cannot deny a kernel for all others.
+        for values in distant(penalty.parameters):
+            if attempt(lambda values=values: solve(penalty.subs(values))) is not None:
+                example = ", ".join(f"{p} = {value}" for p, value in values.items())
+                raise UnsupportedError(
+                    f"there is a kernel for {example}, but for parameters near 1, {error}; give them values"
+                ) from None
+        raise
     return Kernel(penalty.domain, solution.form, tuple(solution.null_space), Derived(penalty, solution))
 
 

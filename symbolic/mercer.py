@@ -23,7 +23,7 @@ from .spectral.compact import spectrum_of
 from .spectral.harmonics import harmonic_coefficients, orthonormal_harmonics
 from .spectral.quadrature import integrate, nodes
 from .spectral.series import n, period_of
-from .symbols import s, x
+from .symbols import parameter, s, x
 from .text import parse_formula
 
 __all__ = ["Mercer", "mercer"]
@@ -55,9 +55,9 @@ class Mercer:
     mu: sp.Expr | None = None
     psi: tuple[sp.Expr, ...] = ()
     equation: sp.Expr | None = None
+    omega: sp.Symbol = standing.omega
 
     n = n
-    omega = standing.omega
 
     def _first(self, count: int) -> list[Pair]:
         if not (isinstance(count, int | np.integer) and 1 <= count <= MOST_TERMS):
@@ -176,10 +176,12 @@ def mercer(kernel: Kernel) -> Mercer:
         return _listed(modes, None if penalty.symbol is None else [float(c) for c in penalty.L.coefficients])
 
     equation = standing.eigenvalue_equation(penalty)
-    in_omega = equation is not None and equation.has(standing.omega)
-    return Mercer(
-        kernel, pairs, 1 / penalty.symbol.xreplace({s: standing.omega**2}) if in_omega else None, (), equation
-    )
+    if equation is None or not equation.has(standing.omega):
+        return Mercer(kernel, pairs, equation=equation)
+    taken = {p.name for p in kernel.parameters}
+    omega = parameter(next(name for i in itertools.count() if (name := f"omega{i or ''}") not in taken))
+    mu = 1 / penalty.symbol.xreplace({s: omega**2})
+    return Mercer(kernel, pairs, mu, (), equation.xreplace({standing.omega: omega}), omega)
 
 
 def _of_waves(kernel: Kernel, penalty: Penalty, frequency: sp.Expr, waves: tuple[sp.Expr, ...]) -> Mercer:

@@ -49,6 +49,13 @@ def extremes(symbols: Sequence[sp.Symbol], reach: int = 10**6) -> Iterator[Value
             yield {u: c * factor if u == v else c for u, c in generic_values(symbols).items()}
 
 
+def distant(symbols: Sequence[sp.Symbol]) -> Iterator[Values]:
+    """Each symbol in turn at 1000 and 1/1000, with the others at 1: short numbers, fit to solve with."""
+    for v in symbols:
+        for value in (sp.Integer(1000), sp.Rational(1, 1000)):
+            yield dict.fromkeys(symbols, sp.S.One) | {v: value}
+
+
 def trials(symbols: Iterable[sp.Symbol], reach: int = 10**6) -> Iterator[Values]:
     """Generic values, of both signs where those are allowed; then the extremes."""
     listed = sorted(symbols, key=sp.default_sort_key)

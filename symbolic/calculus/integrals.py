@@ -17,8 +17,12 @@ def by_rules(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Expr | None
         rest, p = power_apart(factor, v)
         if rest == 1:
             value = _term(p, h, v, a, b)
+        elif (logs := rest.as_base_exp())[0] == sp.log(v) and logs[1].is_Integer and logs[1] > 0:
+            value = _logarithmic(p, int(logs[1]), h, v, a, b)
+        elif h == 0 and a == 0:
+            value = _beta(p, rest, v) if b is sp.oo else _finite_beta(p, rest, v, b)
         else:
-            value = _beta(p, rest, v) if h == 0 and (a, b) == (0, sp.oo) else None
+            value = None
         if value is None:
             return _folded(g, v, b) if a is -sp.oo and b in (0, sp.oo) else None
         total.append(c * value)
@@ -41,6 +45,23 @@ def _beta(p: sp.Expr, rest: sp.Expr, v: sp.Symbol) -> sp.Expr | None:
     if any(u.is_integer and u.is_nonpositive for u in (first, second)):
         return None
     return c**-second * e**-first * sp.gamma(first) * sp.gamma(second) / (n * sp.gamma(-q))
+
+
+def _finite_beta(p: sp.Expr, rest: sp.Expr, v: sp.Symbol, b: sp.Expr) -> sp.Expr | None:
+    """The integral of v^p (b - v)^q from 0 to b."""
+    base, q = rest.as_base_exp()
+    if sp.expand(base - b + v) != 0 or q.has(v) or any(u.is_integer and u.is_negative for u in (p, q)):
+        return None
+    return b ** (p + q + 1) * sp.gamma(p + 1) * sp.gamma(q + 1) / sp.gamma(p + q + 2)
+
+
+def _logarithmic(p: sp.Expr, n: int, h: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
+    """The integral of v^p log(v)^n exp(h), as the n-th derivative in p."""
+    power = sp.Dummy(positive=True)
+    if not a.is_nonnegative or (value := _term(power, h, v, a, b)) is None:
+        return None
+    value = value.diff(power, n).subs(power, p)
+    return None if value.has(sp.zoo, sp.nan, sp.oo, -sp.oo) else value
 
 
 def _term(p: sp.Expr, h: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:

@@ -1,6 +1,5 @@
 """Kernels given by a formula or by features, and the way back from a kernel to its penalty."""
 
-from .reading import read_formula
 from .source import kernel
 
-__all__ = ["kernel", "read_formula"]
+__all__ = ["kernel"]

@@ -6,7 +6,7 @@ import sympy as sp
 
 from ..domains import Circle, Domain, Interval, Sphere
 from ..errors import GreenkernError, NoKernelError, NotAKernelError
-from ..symbols import Values, generic_values, parameters_of, r, x, y
+from ..symbols import Values, distant, generic_values, parameters_of, r, x, y
 from .forms import Radial, TwoPoint
 from .proofs import has_positive_spectrum, is_proved
 from .reading import form_of
@@ -35,11 +35,9 @@ def require_kernel(expr: sp.Expr, form: Radial | TwoPoint, domain: Domain) -> Ev
         return SEARCHED
     # With parameters, only a formula that fails at every trial is refused. `subs` tests it again.
     failures, passed = [], False
-    for values in (
-        dict.fromkeys(parameters, sp.S.One),
-        *(generic_values(parameters, n) for n in (7, 8, 9, 15)),
-    ):
-        if passed and failures:
+    near = [dict.fromkeys(parameters, sp.S.One), *(generic_values(parameters, n) for n in (7, 8, 9, 15))]
+    for values in (*near, *distant(parameters)):
+        if passed and (failures or values not in near):
             break
         try:
             at, formula = domain.subs(values), expr.xreplace(values)
@@ -89,11 +87,15 @@ def _proof(expr: sp.Expr, form: Radial | TwoPoint, domain: Domain) -> Evidence |
 
 def _search(form: Radial | TwoPoint, domain: Domain) -> None:
     from .bochner import negative_frequency  # these load NumPy
+    from .necessary import negative_atom, rough_break, rough_witness
     from .witness import find_witness
 
     witness, reason = find_witness(form, domain), None
-    if witness is None and isinstance(form, Radial) and (reason := negative_frequency(form, domain)):
-        witness = find_witness(form, domain, thorough=True)
+    if witness is None and isinstance(form, Radial):
+        if reason := negative_frequency(form, domain):
+            witness = find_witness(form, domain, thorough=True)
+        if not (witness := witness or rough_witness(form, domain)):
+            reason = reason or rough_break(form, domain) or negative_atom(form, domain)
     if witness is not None:
         shown = f" (points {witness.points}, weights {witness.weights})"
         raise NotAKernelError(

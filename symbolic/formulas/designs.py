@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import product
 
 import numpy as np
 
@@ -87,6 +88,10 @@ def on_interval(a: float, b: float) -> Iterator[np.ndarray]:
             even = np.linspace(0, 1, n)
             for shares in (even, (1 - np.cos(np.pi * even[1:-1] ** 1.1)) / 2):
                 yield np.clip(low + (high - low) * shares, a, b)[:, None]
+    for c, way, n in product(anchors, (1, -1), range(20, 200, 10)):  # far out, and close to an anchor
+        for points in (c + way * unit * 2.0 ** (side * n) * np.array([1, 2, 3]) for side in (1, -1)):
+            if a < points.min() and points.max() < b and len(set(points)) == 3:
+                yield np.sort(points)[:, None]
 
 
 def in_space(d: int) -> Iterator[np.ndarray]:

@@ -16,20 +16,9 @@ from ..effort import attempt
 from ..errors import NoKernelError, ParseError, UnsupportedError
 from ..symbols import Values, dot, parameters_of, r, sample, t, trials, x, y
 from ..text import parse_formula
-from ..text.problems import parse_domain
 from .forms import DotProduct, Features, Periodic, Radial, TwoPoint, Zonal, distance, pair, scalar_product
 
 MAX_FEATURES = 1000
-
-
-def read_formula(formula: Any, on: Any = "R", variables: Any = None) -> Radial | TwoPoint:
-    """The Form of a symmetric formula that is finite on the diagonal, positive definite or not.
-
-    >>> read_formula("-(y - x)/2").expr
-    -Abs(x - y)/2
-    """
-    domain = parse_domain(on)
-    return form_of(parse_kernel(formula, domain, variables), domain)
 
 
 def parse_kernel(formula: Any, domain: Domain, variables: Any = None) -> sp.Expr:

@@ -1,6 +1,7 @@
 """Squared norms and inner products in a kernel's space: written out, or as exact values."""
 
 from abc import abstractmethod
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
@@ -51,9 +52,22 @@ def norm2(kernel: Kernel, f: Any = None) -> sp.Expr:
     (pi**2/2, oo, oo)
     """
     function = None if f is None else read_function(f, kernel.domain)
-    if isinstance(kernel.source, Normed):
-        return kernel.source.norm2(kernel, function)
-    return direct_norm(kernel, function)
+    find = kernel.source.norm2 if isinstance(kernel.source, Normed) else direct_norm
+    value = find(kernel, function)
+    return value if function is None else _completed(value, kernel, function)
+
+
+def _completed(value: sp.Expr, kernel: Kernel, function: sp.Expr) -> sp.Expr:
+    """The norm, found afresh at each single value of a parameter that its cases leave out."""
+    if not isinstance(value, sp.Piecewise) or value.args[-1].cond == sp.true:
+        return value
+    cases = []
+    for p, at in sorted((gap.args for gap in value.args[-1].cond.atoms(sp.Ne)), key=str):
+        if p.is_Symbol and at.is_number:
+            with suppress(GreenkernError):
+                fixed = kernel.subs({p: at}) if p in kernel.parameters else kernel
+                cases.append((norm2(fixed, function.subs(p, at)), sp.Eq(p, at)))
+    return sp.Piecewise(*value.args[:-1], *cases, value.args[-1])
 
 
 def direct_norm(kernel: Kernel, function: sp.Expr | None) -> sp.Expr:

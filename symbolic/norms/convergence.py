@@ -11,7 +11,8 @@ from ..calculus.signs import steady_sign
 from ..calculus.terms import terms
 from ..effort import attempt
 from ..errors import UnsupportedError
-from ..symbols import sample, trials
+from ..ode.ends import exponent
+from ..symbols import sample, trials, x
 from .membership import Membership, Outside
 
 _far = sp.Dummy("u", positive=True)
@@ -26,13 +27,19 @@ def require_integrable(g: sp.Expr, v: sp.Symbol, a: sp.Expr, b: sp.Expr, conditi
             _at_zero(g.subs(v, end + inward * step), conditions)
 
 
-def require_tempered(function: sp.Expr, v: sp.Symbol, end: sp.Expr) -> None:
-    """Raise Outside if the function grows faster than every power towards an infinite end."""
+def require_tempered(function: sp.Expr, end: sp.Expr, variance: sp.Expr | None = None) -> None:
+    """Raise Outside if the function grows faster than every power towards an infinite end.
+
+    The space of a kernel that grows so fast itself holds such functions, up to the root of its `variance`.
+    """
     far = sp.sign(end) * sp.Integer(2) ** 100
     with ctx.workprec(512):
-        sizes = (abs(ball(function, at | {v: far})) for at in trials(function.free_symbols - {v}))
+        sizes = (abs(ball(function, at | {x: far})) for at in trials(function.free_symbols - {x}))
         # The powers in a formula are far below 10^9, and the mildest exponential here is far above it.
         huge = {bool(size > 0 and size.log() > 10**12) for size in sizes}
+    if True in huge and variance is not None:
+        ratio, way = function**2 / variance, int(sp.sign(end))
+        huge = {exponent(ratio, end, way, at) > 1e-9 for at in trials(ratio.free_symbols - {x})}
     if huge == {True}:
         raise Outside
     if True in huge:
@@ -50,13 +57,7 @@ def _at_zero(g: sp.Expr, conditions: Membership) -> None:
     with ctx.workprec(128):
         if not _has_symbolic_power(g) and ball(g, sample(g, step) | {step: 0}).is_finite():
             return
-    groups = defaultdict(lambda: sp.S.Zero)
-    if _has_symbolic_power(g):
-        for (factor, h), c in terms(g, step).items():
-            shift = sp.Add(*(a.exp for a in sp.Mul.make_args(factor) if a.is_Pow and a.base == step))
-            shift = sp.expand(shift).as_coeff_Add()[1]
-            groups[shift] += c * sp.powsimp(factor / step**shift) * sp.exp(h)
-    for shift, part in (groups or {sp.S.Zero: g}).items():
+    for shift, part in _by_free_power(g).items():
         found = next(filter(None, (expansion(part, n) for n in ((1, 3, 6) if shift != 0 else (1,)))), None)
         if found:
             c, p, q = min(found, key=lambda term: (term[1], -term[2]))
@@ -64,6 +65,30 @@ def _at_zero(g: sp.Expr, conditions: Membership) -> None:
                 conditions.positive(p + shift + 1, c)
         elif shift != 0 or expansion(part, 1) is None:
             _by_limits(part.subs(step, 1 / _far) / _far ** (2 + shift), conditions)
+
+
+def _by_free_power(g: sp.Expr) -> dict[sp.Expr, sp.Expr]:
+    """{p: part}, where g is the sum of step^p part, and p is 0 or holds parameters."""
+    groups = defaultdict(lambda: sp.S.Zero)
+    for (factor, h), c in terms(g, step).items() if _has_symbolic_power(g) else ():
+        shift = sp.Add(*(a.exp for a in sp.Mul.make_args(factor) if a.is_Pow and a.base == step))
+        shift = sp.expand(shift).as_coeff_Add()[1]
+        groups[shift] += c * sp.powsimp(factor / step**shift) * sp.exp(h)
+    return groups or {sp.S.Zero: g}
+
+
+def without_free_powers(g: sp.Expr, conditions: Membership) -> sp.Expr:
+    """g less its symbolic powers of step, with the conditions under which those tend to 0."""
+    groups = _by_free_power(g)
+    for shift, part in groups.items():
+        if shift != 0:
+            if not (found := next(filter(None, (expansion(part, n) for n in (1, 3, 6))), None)):
+                raise _undecided()
+            c, p, _ = min(found, key=lambda term: (term[1], -term[2]))
+            if steady_sign(p + shift) != 1:
+                conditions.unless_zero(p + shift)  # step^0 has a limit too
+            conditions.positive(p + shift, c)
+    return groups.get(sp.S.Zero, sp.S.Zero)
 
 
 def _has_symbolic_power(g: sp.Expr) -> bool:

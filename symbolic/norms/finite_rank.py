@@ -1,5 +1,7 @@
 """Norms for a kernel of finite rank: the least weighted sum of squared coefficients."""
 
+from itertools import product
+
 import sympy as sp
 from flint import acb_mat, ctx
 
@@ -10,7 +12,7 @@ from ..domains import Domain, Sphere
 from ..errors import UnsupportedError
 from ..formulas.forms import distance, pair, scalar_product
 from ..kernel import Kernel
-from ..symbols import dot, generic_values, r, t, x, y
+from ..symbols import dot, generic_values, parameters_of, r, t, x, y
 from .membership import Membership
 
 MAX_RANK = 120
@@ -49,6 +51,9 @@ def finite_rank_norm(kernel: Kernel, function: sp.Expr, conditions: Membership) 
     (keys, matrix), given = found, _reduced(function, domain, domain.coordinates)
     extra = [key for key in given if key not in keys]
     require_independent([summed({key: sp.S.One}) for key in keys + extra], domain)
+    for key, other in product(extra, keys + extra):
+        if key != other and parameters_of(*key, *other):
+            conditions.unless_zero(_gap(key, other, domain))
     target = sp.Matrix([given.get(key, 0) for key in keys])
     for miss in [given[key] for key in extra] + [v.dot(target) for v in matrix.nullspace()]:
         conditions.zero(real_form(sp.expand(miss * miss.subs(sp.I, -sp.I))))
@@ -57,6 +62,18 @@ def finite_rank_norm(kernel: Kernel, function: sp.Expr, conditions: Membership) 
     return (
         real_form(sp.expand(part.dot(matrix.extract(pivots, pivots).LUsolve(part)))) if pivots else sp.S.Zero
     )
+
+
+def _gap(first: tuple[sp.Expr, sp.Expr], second: tuple[sp.Expr, sp.Expr], domain: Domain) -> sp.Expr:
+    """An expression in the parameters that vanishes wherever two terms g exp(h) become proportional."""
+    (g, h), (G, H), xs = first, second, domain.coordinates
+    slopes = (sp.together(sp.powsimp(g.diff(v) / g - G.diff(v) / G) + (h - H).diff(v)) for v in xs)
+    parts = [c for slope in slopes for c in terms(sp.numer(slope), *xs).items()]
+    if any(parameters_of(*key) for key, _ in parts):
+        raise UnsupportedError(
+            "whether the features span the function depends on the parameters; give them values"
+        )
+    return sp.Add(*(sp.expand(c * c.subs(sp.I, -sp.I)) for _, c in parts))
 
 
 def require_independent(functions: list[sp.Expr], domain: Domain) -> None:

@@ -17,8 +17,8 @@ from ..errors import GreenkernError, UnsupportedError
 from ..functionals import Functional
 from ..kernel import Kernel
 from ..operators import Operator
-from ..symbols import Values, trials, x
-from .convergence import require_integrable, require_tempered
+from ..symbols import Values, trials, x, y
+from .convergence import require_integrable, require_tempered, without_free_powers
 from .integrals import integral
 from .membership import Membership, Outside
 
@@ -111,9 +111,10 @@ class Pieces:
                     raise GreenkernError(f"the function is not real and finite between {left} and {right}")
         return cls(v, ends, tuple(formulas), samples[0])
 
-    def edge(self, i: int, point: sp.Expr, side: int, order: int) -> sp.Expr:
+    def edge(self, i: int, point: sp.Expr, side: int, order: int, conditions: Membership) -> sp.Expr:
         """The limit of a derivative of piece i, from the right (side 1) or from the left (side -1)."""
-        value = limit(self.formulas[i].diff(self.v, order).subs(self.v, point + side * step))
+        near = self.formulas[i].diff(self.v, order).subs(self.v, point + side * step)
+        value = limit(without_free_powers(near, conditions))
         if value is sp.zoo:
             raise Outside
         return value
@@ -123,14 +124,16 @@ class Pieces:
         seams = [(i, end, i + 1, end) for i, end in enumerate(self.ends[1:-1])]
         for i, left, j, right in seams + [(-1, self.ends[-1], 0, self.ends[0])] * periodic:
             for order in range(m):
-                conditions.zero(self.edge(i, left, -1, order) - self.edge(j, right, 1, order))
+                conditions.zero(
+                    self.edge(i, left, -1, order, conditions) - self.edge(j, right, 1, order, conditions)
+                )
 
-    def value(self, order: int, point: sp.Expr) -> sp.Expr:
+    def value(self, order: int, point: sp.Expr, conditions: Membership) -> sp.Expr:
         """A derivative at a point where it is continuous."""
         if any(steady_sign(point - end) is None for end in self.ends[1:-1]):
             raise _moving()
         i = sum(steady_sign(point - end) == 1 for end in self.ends[1:-1])
-        return self.edge(i, point, 1 if point == self.ends[0] else -1, order)
+        return self.edge(i, point, 1 if point == self.ends[0] else -1, order, conditions)
 
     def _integrands(
         self, make: Callable[[sp.Expr], sp.Expr]
@@ -157,7 +160,7 @@ class Pieces:
         return sp.Add(*(integral(*integrand, conditions) for integrand in self._integrands(make)))
 
     def apply(self, functional: Functional, conditions: Membership) -> sp.Expr:
-        points = sp.Add(*(c * self.value(order, at) for c, order, at in functional.points))
+        points = sp.Add(*(c * self.value(order, at, conditions) for c, order, at in functional.points))
         return points + self.integral(lambda g: functional.density * g, conditions)
 
 
@@ -175,6 +178,12 @@ def _without_free_waves(function: sp.Expr, L: Operator) -> sp.Expr:
         return not g.has(*KINKS) and bool((h / sp.I).is_real) and is_zero(L(g * sp.exp(h)))
 
     return real_form(summed({key: c for key, c in terms(function, x).items() if not is_free(*key)}))
+
+
+def _variance(kernel: Kernel) -> sp.Expr:
+    """The size of G(x, x); with a null space the diagonal alone may vanish."""
+    sections = (kernel.expr.xreplace({y: at}) for at in (x, inside(*kernel.domain.span)))
+    return sp.Add(1, *(sp.Abs(g, evaluate=False) for g in sections))
 
 
 def differential_norm(kernel: Kernel, function: sp.Expr, conditions: Membership) -> sp.Expr:
@@ -197,7 +206,7 @@ def differential_norm(kernel: Kernel, function: sp.Expr, conditions: Membership)
     pieces.require_smooth(penalty.order, conditions, isinstance(penalty.domain, Circle))
     for end, formula in ((a, pieces.formulas[0]), (b, pieces.formulas[-1])):
         if end.is_infinite:
-            require_tempered(formula, x, end)
+            require_tempered(formula, end, _variance(kernel) if penalty.family == "variable" else None)
     for constraint in (c for c in penalty.where if c.density == 0):
         conditions.zero(pieces.apply(constraint, conditions))
 

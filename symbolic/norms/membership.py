@@ -24,13 +24,17 @@ class Membership:
         """A term with the coefficient `size` diverges unless expr > 0."""
         if (sign := steady_sign(expr)) == 1:
             return
-        if size.is_real and size.free_symbols <= set(parameters_of(size)) and steady_sign(size) is None:
-            self.present.append(sp.factor(size))
+        self.unless_zero(size)
         if sign is not None:
             raise Outside
         numerator, denominator = sp.fraction(sp.factor(expr))
         varying = [a for a in sp.Mul.make_args(numerator * denominator) if steady_sign(a) != 1]
         self._add(sp.expand(sp.Mul(*varying)) > 0)
+
+    def unless_zero(self, size: sp.Expr) -> None:
+        """What puts the function outside the space is gone where `size` vanishes."""
+        if size.is_real and size.free_symbols <= set(parameters_of(size)) and steady_sign(size) is None:
+            self.present.append(sp.factor(size))
 
     def zero(self, expr: sp.Expr) -> None:
         """A constraint or a jump that must vanish."""
@@ -54,7 +58,19 @@ class Membership:
     def decide(self, compute: Callable[["Membership"], sp.Expr]) -> sp.Expr:
         """The value where the conditions hold and oo where they fail; nan where neither is known."""
         try:
-            finite = [(compute(self), sp.And(*self.needed))]
+            finite = [(compute(self), sp.And(*(c for c in self.needed if not self._is_implied(c))))]
         except Outside:
             finite = []
-        return sp.Piecewise(*finite, (sp.oo, sp.And(*(sp.Ne(size, 0) for size in self.present))))
+        return sp.Piecewise(*finite, (sp.oo, sp.And(*(sp.Ne(factor, 0) for factor in self._factors()))))
+
+    def _is_implied(self, condition: sp.Basic) -> bool:
+        """Whether another inequality is plainly stronger, as a > 3/2 is than a > 1."""
+        gaps = {c: c.gts - c.lts for c in self.needed if isinstance(c, sp.Gt | sp.Lt)}
+        margins = {c: gap / gap.as_coeff_Add()[1].primitive()[0] for c, gap in gaps.items()}
+        return condition in margins and any((margins[condition] - m).is_positive for m in margins.values())
+
+    def _factors(self) -> set[sp.Expr]:
+        """The factors of `present` that may vanish."""
+        factors = (a for size in self.present for a in sp.Mul.make_args(sp.numer(size)))
+        bases = {a.base if a.is_Pow and a.exp.is_positive else a for a in factors}
+        return {base for base in bases if not steady_sign(base)}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import sympy as sp
 
 from ..balls import is_zero, sign
+from ..calculus.signs import steady_sign
 from ..effort import EFFORT, attempt
 from ..errors import UnsupportedError
 from ..operators import Operator
@@ -47,7 +48,7 @@ class Integrator:
         for method in reversed(methods) if shape.is_rational_function(x) else methods:
             found = attempt(lambda method=method: _generic(method(shape, x), self.at), EFFORT)
             if found is not None and not found.has(sp.Integral, sp.meijerg, sp.exp_polar, sp.RootSum, sp.I):
-                return c * found
+                return c * _unwound(found)
         raise UnsupportedError(
             f"the integral of {shape}, which the kernel needs, has no closed form that we can find"
         )
@@ -176,3 +177,28 @@ def _exponentials(polynomial: sp.Expr, variable: sp.Expr) -> list[sp.Expr]:
             variable**j * _exp(alpha * variable) * wave(abs(beta) * variable) for j in range(multiplicity)
         ]
     return found
+
+
+def _unwound(primitive: sp.Expr) -> sp.Expr:
+    """The primitive, up to a constant, with each atan(k tan(u) + c) continued smoothly over the poles of tan.
+
+    That angle is the argument of exp(iu) (1 + w), where w is a multiple of exp(-2iu) and |w| < 1 for k > 0.
+    """
+    hole = sp.Dummy()
+    for angle in primitive.atoms(sp.atan):
+        tangents = [e for e in angle.atoms(sp.tan) if e.has(x)]
+        if len(tangents) != 1:
+            continue
+        c, moving = sp.expand(angle.args[0]).as_independent(x, as_Add=True)
+        k, u = sp.factor(moving / tangents[0]), tangents[0].args[0]
+        if k.has(x) or not (side := steady_sign(k)) or primitive.xreplace({angle: hole}).diff(hole).has(x):
+            continue
+        k, c = side * k, side * c
+        p, q, size = 1 - k**2 + c**2, 2 * k * c, (1 + k) ** 2 + c**2
+        cos, sin = sp.cos(2 * u), sp.sin(2 * u)
+        smooth = u + sp.atan(
+            sp.factor_terms(sp.expand(q * cos - p * sin) / sp.expand(size + p * cos + q * sin))
+        )
+        primitive = primitive.xreplace({angle: side * smooth})
+        primitive = primitive.xreplace({e: 0 for e in primitive.atoms(sp.floor) if e.has(x)})
+    return primitive

@@ -10,7 +10,7 @@ import sympy as sp
 from ..balls import KINKS, ball, is_zero, sign
 from ..calculus.bessel import leading_terms
 from ..domains import Circle
-from ..effort import EFFORT, attempt
+from ..effort import EFFORT, attempt, shortest
 from ..errors import NoKernelError, UnsupportedError
 from ..operators import Operator
 from ..penalty import is_positive
@@ -126,7 +126,10 @@ class VariableSpace(SolutionSpace):
                 else self._pairing(phi[i], phi[j]) - self._pairing(phi[j], phi[i])
             )
             value = sp.S.Zero if self._is_null(value) else factored(value)
-            omega[i, j] = sp.factor(substituted(value, {x: self._simple_point()}))
+            value = substituted(value, {x: self._simple_point()})
+            omega[i, j] = sp.factor(
+                shortest([value, sp.radsimp(sp.together(value))]) if value.is_number else value
+            )
         return omega - omega.T
 
     def _simple_point(self) -> sp.Expr:
@@ -147,7 +150,12 @@ class VariableSpace(SolutionSpace):
     def _has_limits(self, end: sp.Expr, side: int) -> bool:
         """Whether the end is regular in terms of quasi-derivatives: all states have limits."""
         states = [e for u in self.functions for e in self._state(u) if not self._is_null(e)]
-        return all(exponent(e, end, side, values) < 1e-9 for e in states for values in self.samples)
+        answers = {all(exponent(e, end, side, values) < 1e-9 for e in states) for values in self.samples}
+        if len(answers) > 1:
+            raise UnsupportedError(
+                f"whether the penalty bounds values at {end} depends on the parameters; give them values"
+            )
+        return answers.pop()
 
     def states(self, lift: Lift, Q: Sequence[Sequence[sp.Expr]], end: sp.Expr) -> np.ndarray:
         if end not in self.limits:

@@ -9,7 +9,6 @@ import sympy as sp
 from flint import arb, ctx
 from greenkern.symbolic import NoKernelError, NotAKernelError, ParseError, kernel, x, y
 from greenkern.symbolic.effort import attempt
-from greenkern.symbolic.formulas import read_formula
 from greenkern.symbolic.formulas.proofs import is_proved
 from greenkern.symbolic.symbols import dot, r
 
@@ -145,10 +144,6 @@ def test_refusals_name_the_cause(arguments, error, cause):
         kernel(**arguments)
 
 
-def test_read_formula_does_not_test_positivity():
-    assert read_formula("r^2*log(r)", "R^2").value((0, 0), (0, 0)) == 0
-
-
 def test_effort_is_bounded():
     def endless():
         while True:
@@ -184,3 +179,56 @@ def test_a_hypergeometric_series_is_proved_only_where_it_converges():
     assert not is_proved(sp.hyper([-sp.S.Half], [2], dot), 2)
     with pytest.raises(NoKernelError, match="unbounded"):
         kernel("hyper([1/3, 2/3], [1], (1 + t)/2)", "sphere")
+
+
+def arc(p, q):
+    return mpmath.acos(mpmath.fdot(p, q)) if p != q else 0
+
+
+@pytest.mark.parametrize(
+    ("formula", "on", "value"),
+    [
+        (
+            "(1 + 5*acos(t))*exp(-5*acos(t))",
+            "sphere",
+            lambda p, q: (1 + 5 * arc(p, q)) / mpmath.exp(5 * arc(p, q)),
+        ),
+        (
+            "exp(-r^2)*Heaviside(10 - r)",
+            "[1, 12]",
+            lambda p, q: mpmath.exp(-((p[0] - q[0]) ** 2)) * (abs(p[0] - q[0]) < 10),
+        ),
+        ("x*(10^9 - y)", "[0, oo)", lambda p, q: min(p + q) * (10**9 - max(p + q))),
+    ],
+)
+def test_a_faint_break_or_a_distant_failure_has_a_witness(formula, on, value):
+    with pytest.raises(NotAKernelError) as caught:
+        kernel(formula, on)
+    with mpmath.workdps(600):
+        points = [
+            [mpmath.mpf(sp.N(c, 600)) for c in (p if on == "sphere" else [p])] for p in caught.value.points
+        ]
+        pairs = list(zip(points, map(mpmath.mpmathify, caught.value.weights), strict=True))
+        assert sum(v * w * value(p, q) for p, v in pairs for q, w in pairs) < -(mpmath.mpf(10) ** -500)
+
+
+@pytest.mark.parametrize(
+    ("formula", "on", "reason"),
+    [
+        ("Max(0, 1 - r)^1.49", "R^2", "below 1.5"),  # Askey's bound is (d + 1)/2
+        ("exp(-(10*acos(t))^1.01)", "sphere", "below 1.01"),
+        ("exp(-r) - cos(r)/1000", "R", "cos.r. with a negative weight"),
+    ],
+)
+def test_breaks_and_tails_refute_what_no_search_can(formula, on, reason):
+    with pytest.raises(NoKernelError, match=reason):
+        kernel(formula, on)
+
+
+@pytest.mark.parametrize(("formula", "on"), [("Max(0, 1 - r)^1.5", "R^2"), ("1 - 2*acos(t)/pi", "sphere")])
+def test_a_break_of_the_least_order_is_accepted(formula, on):
+    assert kernel(formula, on).form.at_zero() == 1
+
+
+def test_a_formula_that_is_a_kernel_only_far_from_one_is_accepted():
+    assert kernel("(a - 100)*exp(-r)").subs(a=102)(0, 0) == 2

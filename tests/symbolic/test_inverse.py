@@ -7,11 +7,17 @@ import pytest
 import sympy as sp
 from greenkern.symbolic import UnsupportedError, green, kernel
 from greenkern.symbolic.domains import LINE
-from greenkern.symbolic.formulas import inverse, read_formula
+from greenkern.symbolic.formulas import inverse
+from greenkern.symbolic.formulas.reading import form_of, parse_kernel
 from greenkern.symbolic.formulas.stationary import stationary_penalties
 from greenkern.symbolic.formulas.transforms import spectrum
 from greenkern.symbolic.reading import read_penalty
 from greenkern.symbolic.symbols import r, s
+
+
+def read_formula(formula):
+    """The form of a formula on the line, positive definite or not."""
+    return form_of(parse_kernel(formula, LINE), LINE)
 
 
 @pytest.mark.parametrize(

@@ -178,3 +178,28 @@ def test_rules_for_waves_and_shifted_powers_agree_with_quadrature(on, function, 
     g = sp.sympify(function, {"x": x})
     expected = mpmath.quad(sp.lambdify(x, (g.diff(x) + g) ** 2, "mpmath"), ends)
     assert float(green("D + 1", on=on).norm2(function)) == pytest.approx(float(expected), rel=1e-10)
+
+
+def test_a_function_is_among_the_features_at_single_values_of_a_parameter():
+    a = parameter("a")
+    powers = kernel("(1 + x*y)^3").norm2("x^a")
+    assert [powers.subs(a, n) for n in (1, 2, 3, 4)] == [1 / sp.binomial(3, n) for n in (1, 2, 3)] + [sp.oo]
+    waves = kernel("cos(a*r)").norm2("sin(x)")
+    assert (waves.subs(a, 1), waves.subs(a, 2)) == (1, sp.oo)
+
+
+def test_a_kernel_that_grows_exponentially_holds_functions_that_do():
+    k = green("integral(exp(-x)*f'^2)", on="[0, oo)", where="f(0) = 0")
+    assert k.norm2("exp(x/4) - 1") == sp.Rational(1, 8)
+    assert k.norm2("exp(x/2) - 1") == sp.oo
+    assert green("D - x").norm2("exp(x^2/2)") == sp.oo  # P f = 0, but the domain excludes it
+
+
+@pytest.mark.parametrize("function", ["x^a", "x^a*log(x)", "x^2*(1 - x)^a", "Max(x - 1/2, 0)^a"])
+def test_symbolic_powers_at_ends_and_breaks_agree_with_quadrature(function):
+    a, power = parameter("a"), sp.Rational(7, 3)
+    norm = green("D^2", on="[0, 1]", where=["f(0) = 0", "f'(0) = 0"]).norm2(function)
+    g = sp.sympify(function.replace("Max(x - 1/2, 0)", "(x - 1/2)"), {"x": x, "a": power})
+    expected = mpmath.quad(sp.lambdify(x, g.diff(x, 2) ** 2, "mpmath"), [0.5 * ("Max" in function), 1])
+    assert float(norm.subs(a, power)) == pytest.approx(float(expected), rel=1e-10)
+    assert norm.subs(a, sp.Rational(3, 2)) == sp.oo

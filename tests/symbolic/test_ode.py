@@ -249,3 +249,23 @@ def test_what_was_assumed_at_a_singular_end_is_noted():
     assert any("behave at 0" in note for note in k.notes)
     with pytest.raises(NoKernelError):
         k.subs(a=60)
+
+
+def test_a_periodic_weight_is_integrated_across_the_poles_of_the_tangent():
+    k = green("integral((2 + sin(x))*f'^2)", on="[0, 10]", where="f(0) = 0")
+    expected = mp.quad(lambda u: 1 / (2 + mp.sin(u)), [0, 2, 4, 6, 7])
+    assert float(k(7, 8)) == pytest.approx(float(expected), rel=1e-12)
+
+
+def test_a_singular_end_that_is_regular_for_some_parameters_is_not_denied_a_kernel():
+    with pytest.raises(UnsupportedError, match="depends on the parameters"):
+        green("integral(x^a*f'^2)", on="[0, 1]", where="f(0) = 0")
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [{"L": "a - 200 - D^2"}, {"P": "integral(f'^2) - 100*a*f(1)^2", "on": "[0, 1]", "where": "f(0) = 0"}],
+)
+def test_values_near_one_do_not_deny_a_kernel_for_distant_ones(problem):
+    with pytest.raises(UnsupportedError, match="there is a kernel for a = 1"):
+        green(**problem)
