@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cmp_to_key, lru_cache
 from typing import Any
 
@@ -62,9 +63,13 @@ class _Key:
 @lru_cache(maxsize=256)
 def _ordered_roots(coefficients: tuple[_Key, ...], precision: int) -> list[acb]:
     polynomial = acb_poly([c.value for c in coefficients])
-    try:
-        found = [_refined(polynomial, root) for root in polynomial.roots(maxprec=4 * precision)]
-    except ValueError:  # not separated at this precision
+    # FLINT's iteration can stall from its fixed start, so the plane is turned to give it others.
+    for turn in acb(1), acb(1, 1), acb(3, -2):
+        with suppress(ValueError):
+            turned = polynomial(acb_poly([0, turn])).roots(maxprec=4 * precision)
+            found = [_refined(polynomial, turn * root) for root in turned]
+            break
+    else:  # not separated at this precision
         return [acb(arb.nan(), arb.nan())] * polynomial.degree()
     # With real coefficients, a ball that is alone in meeting its mirror image holds a real root.
     if all(c.value.imag.is_zero() for c in coefficients):

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 import sympy as sp
-from flint import arb, ctx
+from flint import arb, arb_mat, ctx
 from numpy.polynomial import chebyshev, legendre
 
-from ..balls import ball
+from ..balls import ball, to_accuracy
 from ..domains import Circle
 from ..errors import UnsupportedError
 from ..form import Form
@@ -107,12 +107,13 @@ def of_penalty(penalty: Penalty, null_space: tuple[sp.Expr, ...], count: int, de
         block[:, piece * width : (piece + 1) * width] = values * scales[piece] / halves[piece] ** order
         return block
 
+    def balls(expr: sp.Expr) -> list[arb]:
+        places = (ball(a) + (v + 1) * h for (a, _), h in zip(pieces, halves, strict=True) for v in u.tolist())
+        return [ball(expr, {x: at}).real for at in places]
+
     def sample(expr: sp.Expr) -> np.ndarray:
         with ctx.workprec(128):
-            places = (
-                ball(a) + (v + 1) * h for (a, _), h in zip(pieces, halves, strict=True) for v in u.tolist()
-            )
-            return np.array([float(ball(expr, {x: at}).real) for at in places])
+            return np.array(balls(expr), float)
 
     measure = np.concatenate([h * w for h in halves])
     jets = [np.vstack([rows(i, u, order) for i in range(len(pieces))]) for order in range(m + 1)]
@@ -129,7 +130,8 @@ def of_penalty(penalty: Penalty, null_space: tuple[sp.Expr, ...], count: int, de
 
     joints = [(i, (i + 1) % len(pieces)) for i in range(len(pieces) - (not isinstance(domain, Circle)))]
     constraints = [(rows(i, np.ones(1), k) - rows(j, -np.ones(1), k))[0] for i, j in joints for k in range(m)]
-    constraints += [functional(Functional(density=p)) for p in null_space]
+    null_rows = to_accuracy(lambda: _orthonormal([balls(p) for p in null_space]))
+    constraints += [measure * np.array(p.entries(), float) @ jets[0] for p in null_rows]
     free = _null_basis([*constraints, *map(functional, penalty.where)], width * len(pieces))
     blocks = [
         sum(sample(c)[:, None] * jet for c, jet in zip(q.of.coefficients, jets, strict=False))
@@ -155,6 +157,17 @@ def of_penalty(penalty: Penalty, null_space: tuple[sp.Expr, ...], count: int, de
     blocks = np.split(free @ vectors, len(pieces))
     coefficients = [shapes * scale @ block for scale, block in zip(scales, blocks, strict=True)]
     return Modes(1 / (weights @ (squares @ vectors) ** 2), pieces, coefficients)
+
+
+def _orthonormal(vectors: list[list[arb]]) -> list[arb_mat]:
+    """Gram-Schmidt in balls: on a short interval, rounding would blur 1, x and exp(x) together."""
+    found: list[arb_mat] = []
+    for vector in vectors:
+        v = arb_mat([vector])
+        for q in found:
+            v -= v * q.transpose() * q
+        found.append(v / (v * v.transpose())[0, 0].sqrt())
+    return found
 
 
 def _null_basis(rows: list[np.ndarray], size: int) -> np.ndarray:

@@ -135,3 +135,9 @@ def test_refusals():
 def test_a_gap_in_the_degrees_does_not_end_the_expansion():
     found = kernel("1 + cos(14*r)", on="circle(2*pi)").mercer().eigenvalues(4)
     assert [*map(float, found)] == pytest.approx([2 * np.pi, np.pi, np.pi])
+
+
+def test_a_nearly_dependent_null_space_costs_no_digits():
+    """On so short an interval the penalty is that of D^4 but for a relative 1e-5."""
+    nearly, exactly = (green(P, on="[0, 1/100000]").mercer().eigenvalues(2) for P in ("(D + 1)*D^3", "D^4"))
+    assert [float(a / b) for a, b in zip(nearly, exactly, strict=True)] == pytest.approx([1, 1], rel=1e-4)

@@ -1,5 +1,6 @@
 import pickle
 
+import numpy as np
 import pytest
 import sympy as sp
 from greenkern.symbolic import D, Operator, x
@@ -48,3 +49,9 @@ def test_roots_multiply_out_to_the_polynomial(polynomial):
 def test_a_root_with_parameters_takes_values():
     a = sp.Symbol("a", positive=True)
     assert abs(Root(2, -a, 1, 0, 1).subs(a, 10).evalf(30) - 2) < 1e-28
+
+
+def test_roots_on_which_the_plain_iteration_stalls():
+    coefficients = [1, 25, -625, -15625, sp.Rational(49, 16)]
+    found = np.sort_complex([complex(root) for root in roots(sp.Poly(coefficients, z).as_expr(), z)])
+    assert np.allclose(found, np.sort_complex(np.roots(np.array(coefficients, float))), rtol=1e-9)
