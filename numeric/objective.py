@@ -14,6 +14,7 @@ from .scans import moments
 
 EXACT = 1e-13  # a violation, over the spread of y, that is not worth improving
 VISIBLE = 1e-5  # and one that rounding does not excuse
+ROUGH = 1e-5  # the least tol that float32 products, and so pair steps, reach quickly
 
 
 class Optimum(NamedTuple):

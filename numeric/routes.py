@@ -17,7 +17,7 @@ from .expansion import Design, make_design
 from .interior import FINISHED_UP_TO
 from .iterative import FACTORED_UP_TO, Iterative
 from .losses import Logistic, Loss
-from .objective import Objective, Optimum, silent
+from .objective import ROUGH, Objective, Optimum, silent
 from .primal import Noiseless, Primal, primal
 from .scans import rises
 from .solvers import minimise
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 ROUTES = ("auto", "dense", "mixed", "matrix_free", "state_space", "smo")
-ROUGH = 1e-5  # the least tol that pair steps reach quickly
 HANDFUL = 50  # points
 ITERATIVE_FROM = 1500  # points; below, a float64 factor costs less than the products of conjugate gradients
 DENSE_UP_TO = 20_000

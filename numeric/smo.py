@@ -12,7 +12,7 @@ import numpy as np
 from .algebra import Array, spread_rows
 from .deflation import Deflated, deflate, deflation
 from .expansion import Design, Expansion, Table
-from .objective import Objective, Optimum
+from .objective import ROUGH, Objective, Optimum
 from .pairs import BLOCKED, pair_steps, wishes
 from .panels import cholesky
 
@@ -75,7 +75,8 @@ class _Dual:
         self.low, self.high = (objective.c * end for end in objective.loss.box(objective.y))
         self.ridge, self.budget = objective.loss.ridge / objective.c, 0.5 * n**3 + 2e6
         self.beta = np.zeros(n) if start is None else np.clip(start.beta, self.low, self.high)
-        self.product, self.exact, self.rough = self._times(self.beta, np.float64), True, objective.tol >= 1e-5
+        self.product, self.exact = self._times(self.beta, np.float64), True
+        self.rough = objective.tol >= ROUGH
         self.constant = design.has_constant
         self.multiplied, self.level = design.p > self.constant, 0.0
         self.gamma = Deflated(design.evaluator, X, np.empty((n, 0)), np.empty((n, 0)))
